@@ -1,0 +1,1 @@
+"""Least-squares curve fitting with no start values and honest uncertainties."""

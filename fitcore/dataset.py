@@ -1,0 +1,236 @@
+"""The checked points that a fit is made to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fitcore.arrays import Floats, Ints, Mask, as_floats
+from fitcore.axis import Axis
+from fitcore.errors import InputError
+from fitcore.notices import Notice, listed
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOut:
+    """Source rows that a fit does not use, with their first variable and y for plotting."""
+
+    code: str
+    reason: str
+    rows: Ints
+    x: Floats
+    y: Floats
+
+    @property
+    def notice(self) -> Notice:
+        rows = "row" if len(self.rows) == 1 else f"{len(self.rows):,} rows:"
+        return Notice(self.code, f"Left out {rows} {listed(self.rows)} ({self.reason}).")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Finite points, in source order.
+
+    `sigma` holds standard deviations of y: true ones if `absolute`, and otherwise known only up to
+    a common factor. `axes` has an entry for each variable.
+    """
+
+    variables: Mapping[str, Floats]
+    y: Floats
+    axes: Mapping[str, Axis]
+    y_axis: Axis = field(default=Axis("y"))
+    sigma: Floats | None = None
+    absolute: bool = False
+    x_sigma: Floats | None = None
+    source_rows: Ints | None = None
+    left_out: tuple[LeftOut, ...] = ()
+    source: str = ""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def x(self) -> Floats:
+        """The first variable, which is the only one in most fits."""
+        return next(iter(self.variables.values()))
+
+    @property
+    def x_axis(self) -> Axis:
+        return next(iter(self.axes.values()))
+
+    @cached_property
+    def x_range(self) -> tuple[float, float]:
+        return float(self.x.min()), float(self.x.max())
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Each point's row number in the user's file, counted from 1."""
+        return np.arange(1, len(self) + 1) if self.source_rows is None else self.source_rows
+
+    @cached_property
+    def scale(self) -> Floats | None:
+        """What each residual is multiplied by before it is squared."""
+        return None if self.sigma is None else 1 / self.sigma
+
+    @cached_property
+    def order(self) -> Ints | slice:
+        """The index that sorts the points by x."""
+        return slice(None) if np.all(self.x[1:] >= self.x[:-1]) else np.argsort(self.x)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return tuple(group.notice for group in self.left_out)
+
+    def take(self, index: Ints | Mask | slice) -> "Dataset":
+        """A subset of the points, with no record of the others."""
+        return replace(
+            self,
+            variables={name: values[index] for name, values in self.variables.items()},
+            y=self.y[index],
+            sigma=None if self.sigma is None else self.sigma[index],
+            x_sigma=None if self.x_sigma is None else self.x_sigma[index],
+            source_rows=self.rows[index],
+        )
+
+    def without(self, unwanted: Mask, code: str, reason: str) -> "Dataset":
+        """The other points, with a record of why these were left out."""
+        if not unwanted.any():
+            return self
+        group = LeftOut(code, reason, self.rows[unwanted], self.x[unwanted], self.y[unwanted])
+        if unwanted.all():
+            raise InputError(f"No rows are left to fit. {group.notice}")
+        return replace(self.take(~unwanted), left_out=(*self.left_out, group))
+
+    def renamed(self, names: Mapping[str, str]) -> "Dataset":
+        """Only the variables in `names`, which maps a new name to the present one."""
+        return replace(
+            self,
+            variables={new: self.variables[old] for new, old in names.items()},
+            axes={new: self.axes[old] for new, old in names.items()},
+        )
+
+    def require_spread(self) -> None:
+        """Refuse points that all stand at one x, through which no curve can be told."""
+        if self.x_range[0] == self.x_range[1] and not any(map(np.ptp, self.variables.values())):
+            raise InputError(
+                f"{self.x_axis.name} is constant: every value is {self.x[0]:g}. "
+                "A curve needs at least two different x values."
+            )
+
+
+def named_columns(x: Any) -> dict[str, Any] | None:
+    """The columns of a mapping or a DataFrame, or None for a plain array."""
+    if isinstance(x, Mapping) or hasattr(x, "columns"):
+        return {str(name): x[name] for name in x}
+    return None
+
+
+def make_dataset(
+    x: Any,
+    y: Any = None,
+    *,
+    sigma: Any = None,
+    weights: Any = None,
+    x_sigma: Any = None,
+    axes: Mapping[str, Axis] | None = None,
+    y_axis: Axis | None = None,
+    rows: Ints | None = None,
+    source: str = "",
+) -> Dataset:
+    """Check arrays at the entrance. Rows with a missing value are left out, with a record.
+
+    `x` is an array, a mapping of variable name to array, or a ready `Dataset` (then alone).
+    `weights` multiply the squared residuals.
+    """
+    if isinstance(x, Dataset):
+        if any(given is not None for given in (y, sigma, weights, x_sigma)):
+            raise InputError("A dataset already holds y and its errors. Pass it alone.")
+        return x
+    if y is None:
+        raise InputError("y is missing. Give one y value for each x.")
+    if sigma is not None and weights is not None:
+        raise InputError("Give sigma (absolute errors) or weights (relative), not both.")
+    columns = named_columns(x)
+    if columns is None:
+        columns = {"x": x}
+    if not columns:
+        raise InputError("x has no columns. Give at least one variable.")
+    axes = {
+        name: ((axes or {}).get(name) or _axis_of(column, name)).adapted_to(column)
+        for name, column in columns.items()
+    }
+    y_axis = (y_axis or _axis_of(y, "y")).adapted_to(y)
+    observed = _column(y_axis.numbers(y), y_axis.name)
+    count = len(observed)
+    if not count:
+        raise InputError("There is no data: y is empty.")
+    data = Dataset(
+        {
+            name: _column(axes[name].numbers(column), axes[name].name, count)
+            for name, column in columns.items()
+        },
+        observed,
+        axes,
+        y_axis,
+        sigma=_errors(sigma, "sigma", count)
+        if weights is None
+        else _errors(weights, "weights", count),
+        absolute=sigma is not None,
+        x_sigma=_errors(x_sigma, "x_sigma", count),
+        source_rows=rows,
+        source=source,
+    )
+    data = _without_missing(data)
+    if weights is not None and data.sigma is not None:
+        _refuse(data, data.sigma < 0, "A weight is negative", "Weights must be 0 or more.")
+        data = data.without(data.sigma == 0, "zero_weight", "the weight is 0")
+        assert data.sigma is not None
+        data = replace(data, sigma=data.sigma**-0.5)
+    for errors, name in ((data.sigma, "sigma"), (data.x_sigma, "x_sigma")):
+        if errors is not None:
+            remedy = "Errors must be above 0: correct those rows or exclude them."
+            _refuse(data, errors <= 0, f"The error ({name}) is zero or negative", remedy)
+    return data
+
+
+def _axis_of(column: Any, fallback: str) -> Axis:
+    name = getattr(column, "name", None)
+    return Axis(name if isinstance(name, str) else fallback)
+
+
+def _column(values: Floats, name: str, count: int | None = None) -> Floats:
+    if values.ndim == 2 and 1 in values.shape:
+        values = values.ravel()
+    if values.ndim != 1:
+        raise InputError(f"{name} must be one column of numbers, but has shape {values.shape}.")
+    if count is not None and len(values) != count:
+        raise InputError(
+            f"The lengths differ: {name} has {len(values):,} values and y has {count:,}. "
+            "Give one of each per row."
+        )
+    # A copy, so that a fit does not change when the caller reuses the array.
+    return values.copy() if values.flags.writeable else np.ascontiguousarray(values)
+
+
+def _errors(values: Any, name: str, count: int) -> Floats | None:
+    if values is None:
+        return None
+    array = as_floats(values, name)
+    return np.full(count, array) if array.ndim == 0 else _column(array, name, count)
+
+
+def _without_missing(data: Dataset) -> Dataset:
+    names = [*(axis.name for axis in data.axes.values()), data.y_axis.name, "the error", "x error"]
+    for position, name in enumerate(names):
+        column = [*data.variables.values(), data.y, data.sigma, data.x_sigma][position]
+        if column is not None:
+            reason = f"{name} is missing or not a finite number"
+            data = data.without(~np.isfinite(column), "rows_missing", reason)
+    return data
+
+
+def _refuse(data: Dataset, bad: Mask, cause: str, remedy: str) -> None:
+    if bad.any():
+        raise InputError(f"{cause} in row {listed(data.rows[bad])}. {remedy}")

@@ -1,0 +1,26 @@
+"""Things that the user should know about a table or a result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A stable code and a plain sentence, which may hold the user's own text."""
+
+    code: str
+    message: str
+    level: Literal["info", "warning"] = "info"
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """Join items as in a sentence: "1, 2 and 3", or "1, 2 and more" past `most`."""
+    words = [str(item) for item in islice(items, most + 1)]
+    if len(words) > most:
+        words[-1] = "more"
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
