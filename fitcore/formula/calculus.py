@@ -1,0 +1,147 @@
+"""Exact derivatives and other rewritings of a tree."""
+
+from collections.abc import Collection, Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+
+from fitcore.formula.functions import FUNCTIONS
+from fitcore.formula.parser import Parser
+from fitcore.formula.tokens import tokenize
+from fitcore.formula.tree import ONE, ZERO, Node, call, fold, number, substitute, symbol
+
+SOFTNESS = "<softness>"
+"""The symbol for the width of rounded-off jumps. It cannot be typed as a plain name."""
+
+
+@cache
+def _rule(text: str) -> Node:
+    return Parser(text, tokenize(text), hidden=True).parse()
+
+
+def apply_rule(text: str, *args: Node) -> Node:
+    """A rule from the table of functions, with `args` for u, v and w."""
+    return substitute(_rule(text), dict(zip("uvw", args, strict=False)), simplified)
+
+
+def simplified(op: str, *args: Node) -> Node:
+    """A call, with constants worked out and zeros and ones dropped."""
+    evaluate = FUNCTIONS[op].evaluate
+    if evaluate is None:
+        return apply_rule(FUNCTIONS[op].definition, *args)
+    if all(arg.op == "number" for arg in args):
+        with np.errstate(all="ignore"):
+            return number(evaluate(*(np.float64(arg.value) for arg in args)))
+    first, last = args[0], args[-1]
+    if op in ("mul", "strong"):
+        if ZERO in args:
+            return ZERO
+        for unit, other in (args, args[::-1]):
+            if unit.op == "number" and abs(unit.value) == 1:
+                return other if unit.value == 1 else simplified("neg", other)
+    if (op in ("add", "sub") and last is ZERO) or (op in ("div", "pow") and last is ONE):
+        return first
+    if first is ZERO and op in ("add", "sub", "div"):
+        return ZERO if op == "div" else last if op == "add" else simplified("neg", last)
+    if op == "pow" and last is ZERO:
+        return ONE
+    if op == "neg" and first.op == "neg":
+        return first.args[0]
+    if op == "where" and args[1] is args[2]:
+        return last
+    return call(op, *args)
+
+
+@lru_cache(maxsize=1024)
+def expanded(root: Node) -> Node:
+    """The tree in the functions that are evaluated directly, with constants worked out."""
+    return substitute(root, {}, simplified)
+
+
+@lru_cache(maxsize=4096)
+def derivative(root: Node, name: str) -> Node:
+    """The derivative of an expanded tree. A jump counts as flat."""
+
+    def chain(node: Node, slopes: list[Node]) -> Node:
+        if name not in node.symbols:
+            return ZERO
+        if node.op == "symbol":
+            return ONE
+        if node.op == "where":
+            # Weighting the branches by 0 and 1 would let the unused one's NaN through.
+            return simplified("where", node.args[0], *slopes[1:])
+        total = ZERO
+        for rule, inner in zip(FUNCTIONS[node.op].slopes, slopes, strict=True):
+            if inner is not ZERO:
+                total = simplified("add", total, _link(node, rule, inner))
+        return total
+
+    return fold(root, chain)
+
+
+def _link(node: Node, rule: str, inner: Node) -> Node:
+    outer = apply_rule(rule, *node.args)
+    if outer.op == "div" and outer.args[0] is ONE and inner.op == "number":
+        return simplified("div", inner, outer.args[1])
+    return simplified("mul", outer, inner)
+
+
+@lru_cache(maxsize=512)
+def with_strong_zeros(root: Node) -> Node:
+    """A slower derivative in which 0 times infinity is 0.
+
+    That is its limit where a root is taken at zero, or a saturated exponential has overflowed.
+    """
+
+    def build(op: str, *args: Node) -> Node:
+        if op == "div":
+            return call("strong", args[0], call("div", ONE, args[1]))
+        return call("strong" if op == "mul" else op, *args)
+
+    return substitute(root, {}, build)
+
+
+def linear_names(root: Node, candidates: Sequence[str]) -> tuple[str, ...]:
+    """A largest set of the candidates in which an expanded tree is jointly linear."""
+    single = [name for name in candidates if _degree(root, {name}) == 1]
+    best: list[str] = []
+    # In a*(b*f + c*g), starting from a would miss the larger set of b and c.
+    for first in range(len(single)):
+        chosen: list[str] = []
+        for name in single[first:] + single[:first]:
+            if _degree(root, {*chosen, name}) == 1:
+                chosen.append(name)
+        if len(chosen) > len(best):
+            best = chosen
+        if len(best) == len(single):
+            break
+    return tuple(name for name in candidates if name in best)
+
+
+def _degree(root: Node, names: Collection[str]) -> int:
+    """0 if the tree is free of the names, 1 if it is linear in them, and more otherwise."""
+
+    def degree(node: Node, inner: list[int]) -> int:
+        if not any(inner):
+            return int(node.op == "symbol" and node.name in names)
+        if node.op in ("add", "sub", "neg") or (node.op == "where" and not inner[0]):
+            return max(inner)
+        if node.op == "mul" or (node.op == "div" and not inner[1]):
+            return sum(inner)
+        return 2
+
+    return fold(root, degree)
+
+
+def softened(root: Node, moving: Collection[str]) -> Node:
+    """An expanded tree in which each jump that depends on `moving` is rounded off."""
+    width = symbol(SOFTNESS)
+
+    def build(op: str, *args: Node) -> Node:
+        if FUNCTIONS[op].soft and not args[0].symbols.isdisjoint(moving):
+            return apply_rule(FUNCTIONS[op].soft, args[0], ZERO, width)
+        if op == "where" and SOFTNESS in args[0].symbols:
+            return apply_rule("strong(u, v) + strong(1 - u, w)", *args)
+        return call(op, *args)
+
+    return substitute(root, {}, build)
