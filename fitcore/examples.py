@@ -1,0 +1,110 @@
+"""Example data, generated in code. Each is CSV text, so it is read like any user's file."""
+
+import csv
+import io
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fitcore.arrays import Floats
+from fitcore.errors import InputError
+from fitcore.formula import evaluate_expression
+
+MAX_GENERATED_POINTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Example:
+    """`columns` makes the table, x first. `formula` is a model that suits it, if there is one."""
+
+    title: str
+    description: str
+    columns: Callable[[], Mapping[str, Any]]
+    formula: str = ""
+
+    def csv(self) -> bytes:
+        return as_csv(self.columns())
+
+
+def generate(
+    formula: str, low: float, high: float, points: int = 100, noise: float = 0.0, seed: int = 0
+) -> dict[str, Floats]:
+    """Evenly spaced x, and the formula's y plus normal noise of standard deviation `noise`."""
+    if not (low < high and math.isfinite(high - low)):
+        raise InputError(f"The range of x must run upwards, but goes from {low:g} to {high:g}.")
+    if not 2 <= points <= MAX_GENERATED_POINTS:
+        raise InputError(f"The number of points must be from 2 to {MAX_GENERATED_POINTS:,}.")
+    if not 0 <= noise < math.inf or seed < 0:
+        raise InputError("The noise and the seed must be 0 or more.")
+    x = np.linspace(low, high, points)
+    y = evaluate_expression(formula, {"x": x})
+    if not np.isfinite(y).any():
+        raise InputError(
+            f"The formula has no value for any x from {low:g} to {high:g}. Change the range."
+        )
+    return {"x": x, "y": y + np.random.default_rng(seed).normal(0.0, noise, points)}
+
+
+def as_csv(columns: Mapping[str, Any]) -> bytes:
+    """Columns as a CSV file that keeps every digit."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(zip(*(np.asarray(cells).tolist() for cells in columns.values()), strict=True))
+    return text.getvalue().encode()
+
+
+def _decay() -> dict[str, Floats]:
+    time, voltage = generate("4.2*exp(-x/2.5) + 0.6", 0, 12, 61, 0.07, seed=5).values()
+    return {"time (s)": time.round(1), "voltage (V)": voltage.round(3)}
+
+
+def _peak() -> dict[str, Floats]:
+    wavelength, clean = generate("80*exp(-(x - 532)^2/(2*6^2)) + 12", 500, 564, 33).values()
+    error = (1.5 + 0.04 * clean).round(1)
+    signal = np.random.default_rng(6).normal(clean, error).round(1)
+    return {"wavelength (nm)": wavelength, "signal (mV)": signal, "error (mV)": error}
+
+
+EXAMPLES: dict[str, Example] = {
+    "sine": Example(
+        "Noisy sine",
+        "sin x from −2π to 2π, with noise",
+        partial(generate, "sin(x)", -2 * math.pi, 2 * math.pi, 120, 0.15, seed=1),
+        "A*sin(w*x + phi) + c",
+    ),
+    "fifth_power": Example(
+        "Fifth power",
+        "x⁵ from −2 to 2, with noise",
+        partial(generate, "x^5", -2, 2, 120, 0.8, seed=2),
+        "a*x^5 + b",
+    ),
+    "line": Example(
+        "Straight line",
+        "10 + 5x, with noise",
+        partial(generate, "10 + 5*x", 0, 10, 51, 2.0, seed=3),
+        "a + b*x",
+    ),
+    "semicircle": Example(
+        "Semicircle",
+        "The upper half of a circle of radius 5 around (5, 0), with noise",
+        partial(generate, "sqrt(25 - (x - 5)^2)", 0, 10, 101, 0.08, seed=4),
+        "sqrt(abs(r^2 - (x - x0)^2))",
+    ),
+    "decay": Example(
+        "Exponential decay",
+        "A capacitor's voltage as it discharges",
+        _decay,
+        "a*exp(-x/tau) + c",
+    ),
+    "peak": Example(
+        "Peak with error bars",
+        "A spectral line on a flat background, with an error for each point",
+        _peak,
+        "A*exp(-(x - mu)^2/(2*sigma^2)) + c",
+    ),
+}

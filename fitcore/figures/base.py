@@ -1,0 +1,131 @@
+"""What all figures share: colours, axes, literal text and cheap construction.
+
+Traces and layouts are plain dictionaries. Plotly's checks take longer than a fit does, so the
+tests run them instead.
+"""
+
+import html
+from collections.abc import Iterable
+from functools import singledispatch
+from typing import Any, TypeAlias
+
+import numpy as np
+import plotly.graph_objects as go
+
+from fitcore.axis import Axis
+
+Figure: TypeAlias = Any
+Trace: TypeAlias = dict[str, Any]
+
+# Each reads well on white and on near-black, and they stay apart under colour blindness.
+BLUE, ORANGE, GREY, RED = "#3B82D6", "#E8710A", "#8A94A3", "#DB4456"
+PALETTE = (ORANGE, "#12A17C", "#A565D9", "#C9A100", "#D9609B", "#26A9C9", "#9A6B4F", GREY)
+
+CHART_CONFIG = {
+    "displaylogo": False,
+    "showSendToCloud": False,
+    "modeBarButtonsToRemove": ["lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
+    "toImageButtonOptions": {"format": "png", "scale": 3, "filename": "figure"},
+}
+
+_GRID = "rgba(138,148,163,0.18)"
+
+
+@singledispatch
+def figure_for(result: object, **options: Any) -> Figure:
+    """The main figure of any result. A new kind of result adds `@figure_for.register`."""
+    raise TypeError(f"There is no figure for a {type(result).__name__}.")
+
+
+def literal(text: object) -> str:
+    """Text that Plotly shows as it is, reading no tags, LaTeX or templates in it."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def placed(axis: Axis, numbers: Any) -> Any:
+    """Numbers as a chart needs them: dates where the axis counts from one."""
+    values = np.asarray(numbers, dtype=np.float64)
+    if axis.origin:
+        return [None if day == "NaT" else day for day in axis.dates(values).astype(str).tolist()]
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def axis_layout(axis: Axis | str, *, log: bool = False, **more: Any) -> dict[str, Any]:
+    """A titled axis with its unit, shown as dates or percentages where it holds them."""
+    axis = Axis(axis) if isinstance(axis, str) else axis
+    layout = {
+        "title": {"text": literal(axis.name if axis.origin else axis.label), "standoff": 8},
+        "type": "date" if axis.origin else "log" if log else "linear",
+        "automargin": True,
+        "showgrid": True,
+        "gridcolor": _GRID,
+        "zeroline": False,
+        "exponentformat": "power",
+    }
+    if axis.percent:
+        layout |= {"tickformat": ".6~%", "hoverformat": ".4~%"}
+    if log and not axis.origin:
+        layout["minorloglabels"] = "complete"
+    return layout | more
+
+
+def line(
+    x: Any, y: Any, name: str, colour: str = ORANGE, dash: str = "solid", **more: Any
+) -> Trace:
+    style = {"color": colour, "width": 2.5 if dash == "solid" else 1.8, "dash": dash}
+    return {"x": x, "y": y, "mode": "lines", "name": literal(name), "line": style} | more
+
+
+def markers(
+    x: Any, y: Any, name: str, colour: str = BLUE, symbol: str = "circle", **more: Any
+) -> Trace:
+    few = len(x) <= 300
+    style = {"color": colour, "symbol": symbol, "size": 7 if few else 4, "opacity": 0.8}
+    return {"x": x, "y": y, "mode": "markers", "name": literal(name), "marker": style} | more
+
+
+def band(x: Any, lower: Any, upper: Any, name: str, fill: str) -> list[Trace]:
+    """The area between two curves."""
+    edge = {
+        "x": x,
+        "mode": "lines",
+        "line": {"width": 0},
+        "hoverinfo": "skip",
+        "legendgroup": literal(name),
+    }
+    return [
+        edge | {"y": lower, "showlegend": False},
+        edge | {"y": upper, "name": literal(name), "fill": "tonexty", "fillcolor": fill},
+    ]
+
+
+def level_line(y: float, yref: str = "y", dash: str = "solid") -> dict[str, Any]:
+    """A layout shape: a faint line across the chart."""
+    style = {"color": GREY, "width": 1, "dash": dash}
+    span = {"xref": "paper", "x0": 0, "x1": 1, "yref": yref, "y0": y, "y1": y}
+    return {"type": "line", "line": style, "layer": "below"} | span
+
+
+def make_figure(traces: Iterable[Trace], **layout: Any) -> Figure:
+    """A figure of scatter traces (unless one names another `type`), in the common style."""
+    common = {
+        # Not Plotly's default template, which Streamlit replaces with one of placeholders.
+        "template": {"layout": {"colorway": [BLUE, *PALETTE]}},
+        "height": 420,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "hovermode": "closest",
+        "legend": {
+            "orientation": "h",
+            "traceorder": "normal",
+            "x": 0,
+            "y": 1.01,
+            "yanchor": "bottom",
+        },
+    }
+    data = [{"type": "scatter"} | trace for trace in traces]
+    return go.Figure({"data": data, "layout": common | layout}, _validate=False)

@@ -1,0 +1,37 @@
+"""Starts the workbench in the browser."""
+
+import threading
+import time
+import webbrowser
+from pathlib import Path
+
+_EVERY_INTERFACE = ("0.0.0.0", "::")
+
+
+def app_script() -> Path:
+    """app.py: inside the package when installed from a wheel, and beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    shipped = package / "workbench" / "app.py"
+    return shipped if shipped.exists() else package.parent / "app.py"
+
+
+def launch(port: int | None = None, host: str = "localhost", open_browser: bool = True) -> None:
+    """Serve until interrupted. With no port, the first free one from 8501 is used."""
+    from streamlit.web import cli
+
+    name = "localhost" if host in _EVERY_INTERFACE else host
+    options = [f"--server.address={host}", f"--browser.serverAddress={name}"]
+    if port is not None:
+        options.append(f"--server.port={port}")
+    if open_browser:
+        threading.Thread(target=_open_when_ready, args=(name,), daemon=True).start()
+    cli.main(["run", str(app_script()), *options], prog_name="streamlit")
+
+
+def _open_when_ready(name: str) -> None:
+    from streamlit import runtime
+    from streamlit.web.server.server_util import get_url
+
+    while not runtime.exists():
+        time.sleep(0.1)
+    webbrowser.open(get_url(name))

@@ -1,0 +1,92 @@
+"""The settings that choose and weigh the points. They hold on every page."""
+
+import streamlit as st
+
+from fitcore.tables import ROW_NUMBER, Errors
+from pages.parts import state
+from pages.parts.current import Current, range_keys
+from pages.parts.text import plain
+
+_ERROR_KINDS = {
+    "none": "None",
+    "column": "From a column",
+    "constant": "The same for all points",
+    "percent": "A percentage",
+    "sqrt": "√y, as for counts",
+    "weights": "Weights from a column",
+}
+_CONVENTIONS = {True: "Absolute", False: "Relative"}
+
+
+def columns_form(current: Current) -> None:
+    names = current.whole_table.numeric_names
+    for name, guess in (("x", current.selection.x), ("y", current.selection.y)):
+        state.setting(st.selectbox, name, key=f"data.{name}", default=guess, options=names)
+
+
+def errors_form(current: Current, of: str = "y") -> None:
+    """The errors in "y" or in "x"."""
+    key = "data.errors" if of == "y" else "data.x_errors"
+    errors: Errors = current.selection.errors if of == "y" else current.selection.x_errors
+    kind = state.setting(
+        st.selectbox,
+        f"Errors in {of}",
+        key=f"{key}.kind",
+        default=errors.kind,
+        options=list(_ERROR_KINDS)[: None if of == "y" else 4],
+        format_func=_ERROR_KINDS.get,
+        help="One standard deviation for each point. Points with small errors count for more.",
+    )
+    if kind in ("column", "weights"):
+        state.setting(
+            st.selectbox,
+            f"Column of {of} errors" if kind == "column" else "Column of weights",
+            key=f"{key}.column",
+            default=errors.column,
+            options=[name for name in current.whole_table.numeric_names if name != ROW_NUMBER],
+            index=None,
+            placeholder="Choose a column",
+        )
+    elif kind in ("constant", "percent"):
+        label = f"Error in {of}" + (" (%)" if kind == "percent" else "")
+        state.setting(st.number_input, label, key=f"{key}.value", default=None, format="%g")
+    if of == "y" and kind not in ("none", "weights"):
+        state.setting(
+            st.segmented_control,
+            "These errors are",
+            key=f"{key}.absolute",
+            default=errors.absolute,
+            options=list(_CONVENTIONS),
+            format_func=_CONVENTIONS.get,
+            required=True,
+            help="Absolute errors are true standard deviations, and set the parameters' errors. "
+            "Relative errors only weigh the points; the scatter sets the parameters' errors.",
+        )
+
+
+def range_form(current: Current) -> None:
+    with st.container(horizontal=True, wrap=False):
+        for label, key, blank in zip(
+            ("Fit from x", "to x"), range_keys(current.selection.x), ("first", "last"), strict=True
+        ):
+            state.setting(st.text_input, label, key=key, default="", placeholder=blank)
+
+
+def data_summary(current: Current) -> None:
+    """One line on what is being fitted."""
+    selection = current.selection
+    st.caption(
+        f":material/table_chart: **{plain(selection.y)}** against **{plain(selection.x)}** "
+        f"from {plain(current.source.name)}"
+    )
+
+
+def points_form(current: Current, *, x_errors: bool = True) -> None:
+    """The folded settings that every fitting page has."""
+    with st.expander("Columns and range", icon=":material/view_column:"):
+        columns_form(current)
+        range_form(current)
+    with st.expander("Errors and weights", icon=":material/balance:"):
+        errors_form(current)
+        if x_errors:
+            errors_form(current, "x")

@@ -1,0 +1,54 @@
+"""The frame of every page: its heading, its state and how it shows bad input."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fitcore.errors import InputError
+from fitcore.formula import FormulaError
+from pages.parts import state
+from pages.parts.text import plain
+
+
+class Halted(Exception):
+    """Ends the enclosing `problems` block. The page already says why."""
+
+
+@contextmanager
+def page(title: str, purpose: str) -> Iterator[None]:
+    """The block that holds a page's script."""
+    st.set_page_config(page_title=f"{title} · fitcore")
+    state.begin_run()
+    with st.container(gap=None):
+        st.title(title, anchor=False)
+        st.caption(purpose)
+    with problems():
+        yield
+
+
+@contextmanager
+def problems() -> Iterator[None]:
+    """Show bad input in plain words at this place, and go on after the block."""
+    try:
+        yield
+    except FormulaError as error:
+        st.error(plain(error.reason), icon=":material/error:")
+        st.code(error.pointer, language=None)
+    except InputError as error:
+        st.error(plain(error), icon=":material/error:")
+    except Halted:
+        pass
+
+
+def controls_and_result() -> tuple[DeltaGenerator, DeltaGenerator]:
+    """A narrow column for settings beside a wide one; on a phone, one above the other."""
+    controls, result = st.columns([3, 8], gap="medium")
+    return controls, result
+
+
+def folded(label: str, *, key: str, icon: str | None = None) -> DeltaGenerator | None:
+    """An expander's container while it is open, so that a closed one costs nothing."""
+    expander = st.expander(label, key=key, icon=icon, on_change="rerun")
+    return expander if expander.open else None

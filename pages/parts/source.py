@@ -1,0 +1,59 @@
+"""The file that the user is working on."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import streamlit as st
+
+from fitcore.examples import EXAMPLES, Example
+from pages.parts import state
+from pages.parts.frame import Halted
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table's bytes, whether uploaded, typed or generated."""
+
+    name: str
+    content: bytes = field(repr=False)
+    example: Example | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+
+def current_source() -> Source | None:
+    source: Source | None = state.recall("data.source")
+    return source
+
+
+def load(source: Source) -> None:
+    """Replace the data, and forget the settings that described the old data."""
+    state.forget("data.")
+    state.remember("data.source", source)
+
+
+def load_example(name: str) -> None:
+    example = EXAMPLES[name]
+    load(Source(f"{example.title}.csv", example.csv(), example))
+
+
+def require_source(example: str) -> Source:
+    """The loaded data. With none, offer `example` in one click and raise `Halted`."""
+    if source := current_source():
+        return source
+    with st.container(border=True):
+        st.markdown("**There is no data yet.** Bring your own, or look around with an example.")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                f"Try an example: {EXAMPLES[example].title.lower()}",
+                key="try_example",
+                type="primary",
+                on_click=load_example,
+                args=(example,),
+            )
+            if st.button("Load my data", icon=":material/upload_file:"):
+                st.switch_page("pages/data.py")
+    raise Halted

@@ -1,0 +1,131 @@
+"""The one owner of session state: settings that last, and results that are computed once.
+
+Keys read "page.name". Those that start with "data." describe the loaded table, and are forgotten
+when other data is loaded.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from pages.parts.store import Store, Visitor, Workspace
+from pages.parts.visitor import ask_browser
+
+T = TypeVar("T")
+_ABSENT: Any = object()
+
+STORE = Store(lambda session: st.runtime.get_instance().is_active_session(session))
+
+
+def begin_run() -> None:
+    """Find this tab's workspace, and take in what the user has just changed."""
+    if "_visitor" not in st.session_state and st.context.url:
+        ask_browser(lambda visitor: st.session_state.update(_visitor=visitor))
+        st.stop()
+    workspace().results.begin_run()
+    for key in list(_shown()):
+        _take_in(key)
+
+
+def workspace() -> Workspace:
+    visitor: Visitor | None = st.session_state.get("_visitor")
+    context = get_script_run_ctx()
+    if visitor and context:
+        return STORE.open(context.session_id, visitor)
+    # There is no browser to recognise, as under AppTest.
+    alone: Workspace = st.session_state.setdefault("_workspace", Workspace())
+    return alone
+
+
+def recall(key: str, default: Any = None) -> Any:
+    _take_in(key)
+    return workspace().settings.get(key, default)
+
+
+def remember(key: str, value: Any) -> None:
+    """Set a setting; a widget with this key shows the value when it is next drawn."""
+    _take_in(key)
+    workspace().settings[key] = value
+
+
+def forget(prefix: str) -> None:
+    """Return every setting whose key starts with `prefix` to its default."""
+    for key in list(_shown()):
+        _take_in(key)
+    settings = workspace().settings
+    for key in [key for key in settings if key.startswith(prefix)]:
+        del settings[key]
+
+
+def setting(widget: Callable[..., Any], label: str, *, key: str, default: Any, **more: Any) -> Any:
+    """Draw an input whose value survives page switches and refreshes, and return the value.
+
+    It follows `default` until the user changes it. A kept value that `options`, `min_value` or
+    `max_value` no longer allow gives way for now, and returns when it is allowed again.
+    """
+    _prime(key, _allowed(recall(key, default), default, more))
+    if widget is st.number_input and default is None:
+        more["value"] = None
+    _shown()[key] = value = widget(label, key=key, **more)
+    return value
+
+
+def tabs(labels: list[str], *, key: str) -> tuple[str, DeltaGenerator]:
+    """Draw tabs, and return the open one's label and container: the others cost nothing."""
+    label = _allowed(recall(key), labels[0], {"options": labels})
+    _prime(key, label)
+    return label, st.tabs(labels, key=key, on_change="rerun")[labels.index(label)]
+
+
+def widget_event(key: str) -> Any:
+    """For a callback: the value of a widget that is no setting, such as a chart's selection."""
+    return st.session_state.get(key)
+
+
+def cached(key: Hashable, compute: Callable[[], T]) -> T:
+    """This user's result for `key`, which must name all that the result depends on."""
+    results = workspace().results
+    value: T = results.get(key, _ABSENT)
+    if value is _ABSENT:
+        value = compute()
+        results.put(key, value)
+    return value
+
+
+def end_if_superseded() -> None:
+    """End this run if the user has clicked since, which Streamlit checks on any read of state."""
+    st.session_state.get("_visitor")
+
+
+def _shown() -> dict[str, Any]:
+    """The value with which each setting's widget was last drawn."""
+    shown: dict[str, Any] = st.session_state.setdefault("_shown", {})
+    return shown
+
+
+def _prime(key: str, value: Any) -> None:
+    # Setting an unchanged value would wipe out what the user is typing.
+    if st.session_state.get(key, _ABSENT) != value:
+        st.session_state[key] = value
+    _shown()[key] = value
+
+
+def _take_in(key: str) -> None:
+    # Comparing, unlike a callback, cannot miss a change when a quick second click ends a run.
+    shown = _shown()
+    if key in shown and (value := st.session_state.get(key, shown[key])) != shown[key]:
+        workspace().settings[key] = shown[key] = value
+
+
+def _allowed(value: Any, default: Any, limits: dict[str, Any]) -> Any:
+    if "options" in limits:
+        options = list(limits["options"])
+        if isinstance(default, list):
+            return [item for item in value if item in options]
+        return value if value in options else default
+    if isinstance(value, int | float):
+        return min(max(value, limits.get("min_value", value)), limits.get("max_value", value))
+    return value

@@ -1,0 +1,38 @@
+"""The workbench under AppTest."""
+
+import re
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+APP = Path(__file__).resolve().parents[2] / "app.py"
+
+
+def start(page=None, *, csv=None, name="run.csv"):
+    """A new user, who uploads `csv` if it is given and then opens `page`."""
+    app = run(AppTest.from_file(str(APP), default_timeout=120))
+    if csv is not None:
+        run(app.file_uploader[0].upload(name, csv.encode() if isinstance(csv, str) else csv))
+    return go_to(app, page) if page else app
+
+
+def run(changed):
+    """Run the app or a changed widget, and insist that nothing was raised."""
+    app = changed.run()
+    assert not app.exception, app.exception
+    return app
+
+
+def go_to(app, page):
+    return run(app.switch_page(f"pages/{page}.py"))
+
+
+def open_part(app, key, value=True):
+    """Open a tab (by its label) or a fold."""
+    app.session_state[key] = value
+    return run(app)
+
+
+def words(elements):
+    """What these elements say, as the user reads it."""
+    return re.sub(r"\\(.)|\u2060", r"\1", "\n".join(str(element.value) for element in elements))
