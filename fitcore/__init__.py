@@ -1,1 +1,30 @@
-"""Least-squares curve fitting with no start values and honest uncertainties."""
+"""Least-squares curve fitting with no start values and honest uncertainties.
+
+Each name loads its module when it is first used, so that a program pays only for what it calls.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "errors": ("InputError",),
+    "notices": ("Notice",),
+    "tables": ("read_table",),
+    "formula": ("parse_formula",),
+    "results.fit": ("Fit",),
+    "models.polynomial": ("fit_polynomial",),
+    "models.formula": ("fit_formula",),
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'fitcore' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"fitcore.{_HOME_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -133,7 +133,8 @@ def _degree(root: Node, names: Collection[str]) -> int:
     return fold(root, degree)
 
 
-def softened(root: Node, moving: Collection[str]) -> Node:
+@lru_cache(maxsize=256)
+def softened(root: Node, moving: tuple[str, ...]) -> Node:
     """An expanded tree in which each jump that depends on `moving` is rounded off."""
     width = symbol(SOFTNESS)
 

@@ -83,7 +83,7 @@ _binary = partial(Function, arity=2)
 _operator = partial(_binary, hidden=True)
 _periodic = partial(Function, period=TURN)
 _defined = partial(Function, None)
-_SOFT_STEP = "(1 + tanh({0}/(w*spread({0}))))/2"
+_SOFT_STEP = "(1 + tanh(4*{0}/(w*spread({0}))))/2"
 
 FUNCTIONS: dict[str, Function] = {
     "add": _operator(operator.add, ("1", "1")),
@@ -150,7 +150,7 @@ FUNCTIONS: dict[str, Function] = {
         aliases=("minimum",),
     ),
     "clip": _defined(definition="min(max(u, v), w)", arity=3),
-    "sign": Function(np.sign, ("0",), edge="u", soft="tanh(u/(w*spread(u)))", aliases=("sgn",)),
+    "sign": Function(np.sign, ("0",), edge="u", soft="tanh(4*u/(w*spread(u)))", aliases=("sgn",)),
     "step": Function(
         lambda u: np.heaviside(u, 1.0),
         ("0",),

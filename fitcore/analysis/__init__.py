@@ -1,0 +1,1 @@
+"""Work on top of fits: intervals, selection, ranking, forecasts and batches."""

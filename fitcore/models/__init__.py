@@ -1,0 +1,1 @@
+"""The models that can be fitted. Each checks its input and returns a result."""

@@ -1,0 +1,99 @@
+"""Signs that a curve does not describe its data."""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from fitcore.dataset import Dataset
+from fitcore.formula.program import evaluate
+from fitcore.formula.tree import Node, walk
+from fitcore.notices import Notice
+from fitcore.results.curve import Curve
+from fitcore.results.estimate import Estimate
+from fitcore.solvers.whiteness import STRUCTURE_LEVEL, structure_p_value
+
+_POLE_GRID = 513
+
+
+def curve_notices(data: Dataset, curve: Curve, estimate: Estimate, total: float) -> list[Notice]:
+    notices = []
+    if _no_better_than_constant(data, curve, estimate, total):
+        message = (
+            "The curve fits no better than a constant. Check that the right columns are chosen, "
+            "or try another model."
+        )
+        notices.append(Notice("no_better_than_constant", message, "warning"))
+    if _leaves_structure(data, estimate):
+        message = (
+            "The residuals are not just noise: they follow a pattern along x, so the errors are too "
+            "small. Look at the residual plot, and try another model or a narrower range."
+        )
+        notices.append(Notice("residual_structure", message, "warning"))
+    if (pole := pole_inside(curve, *data.x_range)) is not None:
+        message = (
+            f"The curve runs off to infinity near x = {pole:.4g}, inside the data. Unless that is "
+            "real, bound the parameters or try another model."
+        )
+        notices.append(Notice("pole_in_range", message, "warning"))
+    return notices
+
+
+def _no_better_than_constant(data: Dataset, curve: Curve, estimate: Estimate, total: float) -> bool:
+    if estimate.robustness or data.x_sigma is not None or not estimate.dof or not total:
+        return False
+    if estimate.rss >= total * (1 - 1e-9):
+        return not curve.is_polynomial or len(curve.free) > 1 or estimate.rss > total * (1 + 1e-9)
+    extra = max(estimate.fitted_count - 1, 1)
+    gain = (total - estimate.rss) / extra / max(estimate.rss / estimate.dof, 1e-300)
+    # A search over frequencies or positions finds something even in pure noise.
+    tries = len(data) / 2 if curve.problem(data).structure.waves else 1
+    return estimate.rss > total / 2 and bool(fdtrc(extra, estimate.dof, gain) * tries > 0.05)
+
+
+def _leaves_structure(data: Dataset, estimate: Estimate) -> bool:
+    residuals = estimate.weighted_residuals
+    if estimate.robustness:
+        residuals = residuals * estimate.robustness.weights
+    typical = np.abs(data.y[:: len(data) // 64 + 1]).max()
+    if np.abs(estimate.residuals[:: len(data) // 4096 + 1]).max() <= 1e-11 * typical:
+        return False
+    chances = (
+        structure_p_value(x, residuals, estimate.fitted_count) for x in data.variables.values()
+    )
+    return min(chances) * len(data.variables) < STRUCTURE_LEVEL
+
+
+def pole_inside(curve: Curve, low: float, high: float) -> float | None:
+    """An x between `low` and `high` where a divisor passes zero and the curve blows up."""
+    if len(curve.variables) > 1 or curve.is_polynomial:
+        return None
+    (name,) = curve.variables
+    known = {**curve.constants, **dict(zip(curve.free, curve.values, strict=True))}
+    for divisor in _divisors(curve.tree, name):
+        x = np.linspace(low, high, _POLE_GRID)
+        for zoom in range(4):
+            signs = np.sign(evaluate(divisor, {**known, name: x}))
+            flips = np.flatnonzero((signs[1:] * signs[:-1] <= 0) & (signs[1:] != signs[:-1]))
+            if not zoom:
+                flips = flips[signs[flips] != 0]
+                usual = np.nanmedian(np.abs(np.nan_to_num(curve.value({name: x}))))
+            if not flips.size:
+                break
+            x = np.linspace(x[flips[0]], x[flips[0] + 1], _POLE_GRID)
+        else:
+            # A zero above the line may cancel it, as in sin(x)/x.
+            if np.fmax.reduce(np.abs(curve.value({name: x}))) > 1e4 * usual:
+                return float(x[0])
+    return None
+
+
+def _divisors(tree: Node, variable: str) -> list[Node]:
+    found = []
+    for node in walk(tree):
+        inverse_power = node.op == "pow" and node.args[1].op == "number" and node.args[1].value < 0
+        if node.op == "div" or inverse_power:
+            divisor = node.args[0 if inverse_power else 1]
+            while divisor.op in ("pow", "abs", "sqrt") and divisor.args[-1].op != "symbol":
+                divisor = divisor.args[0]
+            if variable in divisor.symbols:
+                found.append(divisor)
+    return found

@@ -1,0 +1,163 @@
+"""The result of fitting y as a function of x."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fitcore.arrays import Floats
+from fitcore.dataset import Dataset, named_columns
+from fitcore.errors import InputError
+from fitcore.formula import Formula
+from fitcore.notices import Notice, listed
+from fitcore.results.checks import curve_notices
+from fitcore.results.curve import Curve
+from fitcore.results.display import Estimated
+from fitcore.results.estimate import Estimate
+from fitcore.solvers.spread import Spread
+
+
+@dataclass(frozen=True)
+class Minimum:
+    """Another minimum of the same problem. Its `params` serve as a start that leads to it."""
+
+    params: dict[str, float]
+    rss: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How the search went: starts `screened`, those `improved`, and those that `agreed`.
+
+    `better` is a clearly lower minimum than the one that the user's start led to.
+    """
+
+    screened: int
+    improved: int
+    agreed: int
+    rivals: tuple[Minimum, ...] = ()
+    better: Minimum | None = None
+
+    def __str__(self) -> str:
+        target = "a better minimum" if self.better else "this minimum"
+        return (
+            f"Of {self.screened:,} trial starts, the {self.improved:,} most promising were followed, "
+            f"and {self.agreed:,} of them reached {target}."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Estimated):
+    """`data` has its variables under the formula's names. `evidence` is None without a search."""
+
+    formula: Formula
+    data: Dataset
+    curve: Curve
+    curve_unit_spread: Spread
+    estimate: Estimate
+    evidence: Evidence | None = None
+
+    @cached_property
+    def notices(self) -> tuple[Notice, ...]:
+        """Warnings first."""
+        notices = (
+            *self.estimate.notices,
+            *curve_notices(self.data, self.curve, self.estimate, self.total_squares),
+        )
+        return tuple(sorted(notices, key=lambda notice: notice.level != "warning"))
+
+    @property
+    def failed(self) -> bool:
+        """Whether the values must not be taken as a result; the notices say why."""
+        searched = (
+            bool(self.curve.problem(self.data).structure.nonlinear) and not self.curve.is_polynomial
+        )
+        return not self.converged or (searched and self.has_notice("no_better_than_constant"))
+
+    @cached_property
+    def total_squares(self) -> float:
+        """The rss of the best constant."""
+        y, scale = self.data.y, self.estimate.scale
+        with np.errstate(all="ignore"):
+            deviations = y - np.average(
+                y, weights=None if scale is None else (scale / scale.max()) ** 2
+            )
+            deviations = deviations if scale is None else deviations * scale
+            return float(deviations @ deviations)
+
+    @property
+    def r_squared(self) -> float:
+        """Always against the mean of y, so that all models of one dataset can be compared."""
+        return 1 - self.rss / self.total_squares if self.total_squares else math.nan
+
+    @property
+    def adjusted_r_squared(self) -> float:
+        return 1 - (1 - self.r_squared) * (len(self.data) - 1) / self.dof if self.dof else math.nan
+
+    @cached_property
+    def curve_spread(self) -> Spread:
+        return self.curve_unit_spread.scaled(
+            self.estimate.error_scale if self.converged else math.nan
+        )
+
+    def columns(self, x: Any) -> tuple[dict[str, Floats], tuple[int, ...]]:
+        """Flat columns for the curve from an array or a mapping, and the shape that they had."""
+        wanted, given = self.curve.variables, named_columns(x)
+        if len(wanted) == 1 and (given is None or len(given) == 1):
+            given = {wanted[0]: x if given is None else next(iter(given.values()))}
+        if given is None or any(name not in given for name in wanted):
+            raise InputError(f"Give a mapping with values for {listed(wanted)}.")
+        try:
+            arrays = np.broadcast_arrays(
+                *(self.data.axes[name].numbers(given[name]) for name in wanted)
+            )
+        except InputError:
+            raise
+        except ValueError:
+            raise InputError(f"The values of {listed(wanted)} differ in length.") from None
+        return {name: array.ravel() for name, array in zip(wanted, arrays, strict=True)}, arrays[
+            0
+        ].shape
+
+    def predict(self, x: Any) -> Any:
+        """The curve at x, in the shape of x."""
+        columns, shape = self.columns(x)
+        return self.curve.value(columns).reshape(shape)[()]
+
+    def interval(
+        self, x: Any, kind: str = "confidence", level: float = 0.95, sigma: Any = None
+    ) -> tuple[Any, Any]:
+        """Where the true curve ("confidence") or a new measurement ("prediction") should lie.
+
+        `sigma` is the error of the new measurements; by default it follows the fitted points'.
+        """
+        if kind not in ("confidence", "prediction"):
+            raise InputError(f"The kind of interval is {kind!r}. Use 'confidence' or 'prediction'.")
+        columns, shape = self.columns(x)
+        error = self.curve.stderr(columns, self.curve_spread)
+        if kind == "prediction":
+            error = np.hypot(
+                error,
+                self.noise_at(columns) if sigma is None else np.broadcast_to(sigma, shape).ravel(),
+            )
+        centre, reach = self.curve.value(columns), self.estimate.multiplier(level) * error
+        with np.errstate(invalid="ignore"):
+            return (centre - reach).reshape(shape)[()], (centre + reach).reshape(shape)[()]
+
+    def noise_at(self, columns: dict[str, Floats]) -> Floats | float:
+        """The standard deviation of a new measurement."""
+        scale, order = self.estimate.scale, self.data.order
+        if scale is None:
+            return self.estimate.noise
+        if len(columns) > 1:
+            return self.estimate.noise * float(np.median(1 / scale))
+        (x,) = columns.values()
+        return self.estimate.noise * np.interp(x, self.data.x[order], 1 / scale[order])
+
+    def export(self, language: str, **options: Any) -> str:
+        """The curve as "python", "excel", "c" or "latex" text."""
+        from fitcore.export.code import export_curve
+
+        return export_curve(self, language, **options)

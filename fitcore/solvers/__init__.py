@@ -1,0 +1,1 @@
+"""Arrays in, solution out. Solvers validate nothing."""

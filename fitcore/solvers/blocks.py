@@ -1,0 +1,76 @@
+"""A tall least-squares problem reduced, block by block, to one small triangle.
+
+For M = [A, b], the triangle R with RᵀR = MᵀM holds all that a fit needs. Gram products are several
+times faster than QR but square the condition number, so they stand alone only while that is small.
+Otherwise their factor preconditions a second pass (Cholesky QR2), or Householder QR takes over.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fitcore.arrays import Floats
+
+BLOCK_ROWS = 8192
+_SMALL_ROWS = 600
+_GRAM_LIMIT = 1e7
+
+Block: TypeAlias = Callable[[slice], Floats]
+"""Gives some rows of M, transposed. The result may be overwritten."""
+
+
+def row_blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def norms(array: Floats) -> Floats:
+    """Euclidean lengths along the last axis, safe where squares overflow or underflow."""
+    return np.asarray(np.hypot.reduce(array, axis=-1, initial=0.0))
+
+
+def householder(columns: Floats) -> Floats:
+    """The square triangle of a matrix that is given transposed."""
+    width = len(columns)
+    packed = lapack.dgeqrf(columns.T, overwrite_a=True)[0][:width]
+    triangle = np.zeros((width, width))
+    for row, values in enumerate(packed):
+        triangle[row, row:] = values[row:]
+    return triangle
+
+
+def reduce_blocks(block: Block, count: int, trusted_condition: float = 100.0) -> Floats:
+    """The triangle of M. Gram products alone lose `trusted_condition` squared in accuracy."""
+    if count <= _SMALL_ROWS:
+        return householder(block(slice(0, count)))
+    triangle, condition = _gram_triangle(block, count)
+    if condition <= trusted_condition:
+        return triangle
+    if condition <= _GRAM_LIMIT:
+        triangle[-1, -1] = 1.0
+        whiten = lapack.dtrtri(triangle)[0].T
+        second, condition = _gram_triangle(lambda rows: whiten @ block(rows), count)
+        if condition <= 10 * len(triangle):
+            return np.asarray(second @ triangle)
+    return householder(np.hstack([householder(block(rows)).T for rows in row_blocks(count)]))
+
+
+def _gram_triangle(block: Block, count: int) -> tuple[Floats, float]:
+    """The Cholesky factor of MᵀM, and the condition number of A with unit columns."""
+    gram: Floats = sum(_gram(block(rows)) for rows in row_blocks(count))  # type: ignore[assignment]
+    squares = gram.diagonal()
+    triangle = np.zeros_like(gram)
+    if not (squares[:-1].min() > 1e-280 and squares.max() < 1e280) or 0 < squares[-1] < 1e-280:
+        return triangle, np.inf
+    leading, failed = lapack.dpotrf(gram[:-1, :-1])
+    if failed:
+        return triangle, np.inf
+    along = lapack.dtrtrs(leading, gram[:-1, -1], trans=1)[0]
+    triangle[:-1, :-1], triangle[:-1, -1] = leading, along
+    triangle[-1, -1] = np.sqrt(max(squares[-1] - along @ along, 0.0))
+    return triangle, 1 / max(lapack.dtrcon(leading / np.sqrt(squares[:-1]))[0], 1e-300)
+
+
+def _gram(columns: Floats) -> Floats:
+    return columns @ columns.T

@@ -1,0 +1,242 @@
+"""The minimum near a start.
+
+MINPACK does the descent. It stops when the sum of squares stops changing, which is at about half
+the digits of the parameters; Gauss-Newton steps, judged by their own shrinking, supply the rest.
+Many rows are first solved on a sample, and then reach MINPACK only as a small triangle.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import numpy as np
+
+from fitcore.arrays import Floats, Ints, Mask
+from fitcore.progress import Progress, silent
+from fitcore.solvers.blocks import householder, norms, reduce_blocks
+from fitcore.solvers.problem import Problem
+from fitcore.solvers.spread import Spread, least_squares_step, unit_spread
+
+MANY_ROWS = 2000
+_SAMPLE_RATIO = 24
+_MOST_POLISHING = 80
+_EVALUATIONS_PER_PARAMETER = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`spread` is for residuals of unit variance, and has no part in `held` parameters.
+
+    A parameter is held if it sits at a bound, or places a jump and so has a range in `edges`.
+    """
+
+    values: Floats
+    cost: float
+    spread: Spread
+    converged: bool
+    held: Mask
+    edges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+
+def solve_local(problem: Problem, start: Floats, progress: Progress = silent) -> Solution:
+    """Descend from `start`. The cost is infinite if the model is not defined there."""
+    with np.errstate(all="ignore"):
+        start = np.clip(start, problem.lower, problem.upper) if problem.bounded else start
+        if not problem.free:
+            cost, nothing = problem.cost(start), np.zeros(0, bool)
+            return Solution(start, cost, unit_spread(np.empty((0, 0))), cost < np.inf, nothing)
+        if len(problem) > MANY_ROWS:
+            start = _solve_sample(problem, start, progress)
+            solution = _polish(problem, start, progress)
+            if solution.converged:
+                return solution
+            start = solution.values
+        view = _View(problem, progress)
+        values, converged = _minpack(view, start)
+        if problem.within_bounds(values):
+            return _finish(problem, values, converged, progress)
+        return _solve_bounded(view, start, progress)
+
+
+def _finish(problem: Problem, values: Floats, converged: bool, progress: Progress) -> Solution:
+    solution = _polish(problem, values, progress)
+    converged = (converged or solution.converged) and solution.cost < np.inf
+    return solution if converged == solution.converged else replace(solution, converged=converged)
+
+
+def triangle_at(problem: Problem, values: Floats) -> Floats:
+    """The triangle of [Jacobian, residual]; not finite where the model is not defined."""
+    for careful in (False, True):
+        triangle = reduce_blocks(
+            lambda rows, careful=careful: problem.linearised(values, rows, careful),  # type: ignore[misc]
+            len(problem),
+            trusted_condition=1e4,
+        )
+        if math.isfinite(triangle.sum()):
+            break
+    return triangle
+
+
+def _polish(problem: Problem, values: Floats, progress: Progress) -> Solution:
+    """Take Gauss-Newton steps while they shrink. Lengths are counted in standard errors."""
+    many = len(problem) > MANY_ROWS
+    none_held = np.zeros(len(values), bool)
+    best: Solution | None = None
+    previous = np.inf
+    for _ in range(12 if many else _MOST_POLISHING):
+        progress(0.95)
+        triangle = triangle_at(problem, values)
+        length = float(norms(triangle[:, -1])) if math.isfinite(triangle.sum()) else np.inf
+        if length == np.inf:
+            return best or Solution(
+                values, np.inf, unit_spread(np.eye(len(values))), False, none_held
+            )
+        spread = unit_spread(triangle[:-1, :-1])
+        step, reach = least_squares_step(triangle, spread)
+        rounding = 4e-16 * float(np.abs(values) @ (1 / spread.units))
+        if best and (reach >= previous or length > math.sqrt(best.cost) * (1 + 1e-13) + rounding):
+            break
+        noise = length / math.sqrt(len(problem))
+        settled = reach <= 1e-4 * noise + rounding
+        best = Solution(values, length * length, spread, settled, none_held)
+        values = values + step
+        if not problem.within_bounds(values):
+            break
+        left = reach * (reach / previous if previous < np.inf else 1.0)
+        if left <= (1e-5 if many else 1e-11) * noise and reach <= (0.05 if many else 1e-7) * noise:
+            return Solution(values, best.cost - reach * reach, spread, True, none_held)
+        previous = reach
+    assert best
+    return best
+
+
+@lru_cache(maxsize=8)
+def scattered_rows(count: int, size: int) -> Ints:
+    """One row at random from each of `size` stretches, so that no wave is aliased."""
+    places = np.arange(size) + np.random.default_rng(0).random(size)
+    return (places * (count / size)).astype(np.intp)
+
+
+def _solve_sample(problem: Problem, start: Floats, progress: Progress) -> Floats:
+    """A better start from a sample, unless the sample is blind to some parameter."""
+    sample = problem.take(scattered_rows(len(problem), max(500, len(problem) // _SAMPLE_RATIO)))
+    if not _well_seen(sample, start):
+        return start
+    if len(sample) > MANY_ROWS:
+        values = solve_local(sample, start, progress).values
+    else:
+        values = _minpack(_View(sample, progress), start, tolerance=1e-4)[0]
+    return values if problem.within_bounds(values) and _well_seen(sample, values) else start
+
+
+def _well_seen(sample: Problem, values: Floats) -> bool:
+    """Whether each parameter acts on a fair number of rows, as a narrow peak's would not."""
+    effects = np.abs(sample.linearised(values, slice(0, len(sample)))[:-1])
+    return bool((np.nansum(effects, axis=1) > 8 * np.fmax.reduce(effects, axis=1)).all())
+
+
+class _View:
+    """The problem as SciPy sees it: its own rows if they are few, and otherwise its triangle."""
+
+    def __init__(self, problem: Problem, progress: Progress) -> None:
+        self.problem, self.progress = problem, progress
+        self.reduced = not len(problem.free) < len(problem) <= MANY_ROWS
+        self.rows = slice(0, len(problem))
+        self._key, self._matrix = b"", np.empty(0)
+        self.calls = 0
+
+    def _at(self, values: Floats) -> Floats:
+        if (key := values.tobytes()) != self._key:
+            self.calls += 1
+            self.progress(0.9 * self.calls / (self.calls + 30))
+            self._key, self._matrix = key, self._linearised(values)
+        return self._matrix
+
+    def _linearised(self, values: Floats) -> Floats:
+        if self.reduced:
+            matrix = triangle_at(self.problem, values).T
+        else:
+            matrix = self.problem.linearised(values, self.rows)
+            if math.isfinite(matrix.sum()):
+                return matrix
+            matrix = self.problem.linearised(values, self.rows, careful=True)
+        if not math.isfinite(matrix.sum()):
+            # A huge residual makes the solver step back; NaN would derail it.
+            matrix[:-1], matrix[-1] = 0.0, 1e150
+        return matrix
+
+    def residuals(self, values: Floats) -> Floats:
+        return -self._at(values)[-1]
+
+    def slopes(self, values: Floats) -> Floats:
+        return self._at(values)[:-1]
+
+
+def _minpack(view: _View, start: Floats, tolerance: float = 1e-12) -> tuple[Floats, bool]:
+    from scipy.optimize import leastsq
+
+    passes = _EVALUATIONS_PER_PARAMETER * (len(start) + 1)
+    values, _, _, _, status = leastsq(
+        view.residuals,
+        start,
+        Dfun=view.slopes,
+        col_deriv=True,
+        full_output=True,
+        ftol=tolerance,
+        xtol=1e-15,
+        maxfev=min(passes, max(100, 20_000_000 // len(view.problem))),
+    )
+    return (values, status != 5) if np.isfinite(values).all() else (start, False)
+
+
+def _solve_bounded(view: _View, start: Floats, progress: Progress) -> Solution:
+    """Find which bounds bind, and then solve for the other parameters to full accuracy."""
+    from scipy.optimize import least_squares
+
+    problem = view.problem
+    # SciPy's tolerances and first steps are absolute, so it works in units of the problem.
+    size = float(norms(view.residuals(start))) or 1.0
+    units = size / norms(view.slopes(start))
+    units = np.where(np.isfinite(units), units, np.abs(start) + (start == 0))
+    units = np.fmin(
+        np.where(start == 0, units, np.fmin(units, 1e3 * np.abs(start))),
+        problem.upper - problem.lower,
+    )
+    origin = start - units
+    found = least_squares(
+        lambda moved: view.residuals(origin + units * moved) / size,
+        np.clip(
+            np.ones(len(start)), (problem.lower - origin) / units, (problem.upper - origin) / units
+        ),
+        lambda moved: view.slopes(origin + units * moved).T * (units / size),
+        ((problem.lower - origin) / units, (problem.upper - origin) / units),
+        x_scale="jac",
+        ftol=1e-13,
+        xtol=1e-14,
+        gtol=None,
+    )
+    values = np.clip(origin + units * found.x, problem.lower, problem.upper)
+    triangle = householder(np.vstack([view.slopes(values), -view.residuals(values)]))
+    # A bound binds where the parameter, moved alone, would cross it.
+    lengths = norms(triangle[:, :-1].T)
+    wanted = values + (triangle[:, :-1] / lengths).T @ triangle[:, -1] / lengths
+    held = (wanted <= problem.lower) | (wanted >= problem.upper)
+    snapped = np.where(held, np.clip(wanted, problem.lower, problem.upper), values)
+    if not held.any() or not problem.cost(snapped) <= problem.cost(values) * (1 + 1e-6):
+        return _finish(problem, values, found.status > 0, progress)
+    return solve_holding(problem, snapped, held, progress)
+
+
+def solve_holding(
+    problem: Problem,
+    values: Floats,
+    held: Mask,
+    progress: Progress = silent,
+) -> Solution:
+    """Solve for the parameters that are not held, and report on all of them."""
+    part = solve_local(problem.hold(held, values), values[~held], progress)
+    values, all_held = values.copy(), held.copy()
+    values[~held], all_held[~held] = part.values, part.held
+    spread = part.spread.mapped(np.eye(len(values))[:, ~held])
+    return Solution(values, part.cost, spread, part.converged, all_held)

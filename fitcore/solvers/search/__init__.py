@@ -1,0 +1,1 @@
+"""The search for the best minimum when there are no start values."""

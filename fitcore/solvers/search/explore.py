@@ -1,0 +1,140 @@
+"""Rounds of drawing, screening and improving starts, on a sample of the points.
+
+The first round draws every parameter. Later rounds also keep most of the best result and redraw one
+part of the formula where the residuals point, which adds peaks and tones one at a time.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitcore.arrays import Floats, Mask
+from fitcore.formula.tree import terms
+from fitcore.progress import Progress
+from fitcore.solvers.problem import Problem
+from fitcore.solvers.search.draws import Draw
+from fitcore.solvers.search.guide import Guide
+from fitcore.solvers.swarm import Swarm, improve, screen
+from fitcore.solvers.whiteness import structure_p_value
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How many rounds in all, and how many fruitless ones while the residuals show structure."""
+
+    rounds: int = 24
+    patience: int = 6
+
+
+def ties(cost: Floats | float, best: float, problem: Problem, tolerance: float = 1e-5) -> Mask:
+    """Which costs are as good as the best, to the tolerance or to rounding."""
+    y = problem.weighted(problem.y)
+    return np.asarray(cost <= best * (1 + tolerance) + 1e-22 * (y @ y))
+
+
+class Explorer:
+    def __init__(
+        self, sample: Problem, whole: Problem, given: Mapping[str, float], seed: int
+    ) -> None:
+        self.sample, self.whole, self.given = sample, whole, given
+        self.rng = np.random.default_rng(seed)
+        structure = sample.structure
+        self.names = [sample.free[at] for at in structure.nonlinear]
+        self.open = [name for name in self.names if name not in given]
+        parts = [*structure.bases, *(term for _, term in terms(structure.offset))]
+        groups = (tuple(name for name in self.open if name in part.symbols) for part in parts)
+        self.groups = [group for group in dict.fromkeys(groups) if group]
+        self.guides = [Guide(sample, whole, lambda part: part.y, reach) for reach in (1.0, 4.0)]
+        self.magnitudes: set[str] = set()
+        self.positions: set[str] = set()
+        self.screened = 0
+
+    def run(self, effort: Effort, progress: Progress) -> Swarm:
+        """Every start that was improved, best first."""
+        pool = Swarm(np.empty((0, len(self.sample.free))), np.empty(0), np.empty(0, bool))
+        fruitless = 0
+        for count in range(effort.rounds):
+            progress(count / (count + 4))
+            found = self._round(pool, count, lambda _, done=count: progress(done / (done + 4)))  # type: ignore[misc]
+            repeated = pool.cost.size and ties(
+                pool.cost[0], found.cost.min(initial=np.inf), self.sample, 1e-3
+            )
+            fruitless = fruitless + 1 if repeated or not found.cost.size else 0
+            pool = pool.joined(found).ranked()
+            if not self.open or fruitless >= self._patience(pool, effort):
+                break
+        return pool
+
+    def _patience(self, pool: Swarm, effort: Effort) -> int:
+        """How many fruitless rounds it takes to believe the best result."""
+        if not pool.cost.size:
+            return effort.patience
+        sample = self.sample
+        if ties(pool.cost[0], 0.0, sample):
+            return 0
+        residuals = sample.weighted(sample.residuals(pool.values[0]))
+        if structure_p_value(sample.x, residuals, len(sample.free)) < 0.02:
+            return min(effort.patience, 2 * len(self.open) - 1 + 2 * len(sample.structure.waves))
+        agreed = ties(pool.cost, pool.cost[0], sample, 1e-4).sum()
+        simple = len(self.groups) == 1 and len(self.open) <= 3 and not sample.structure.waves
+        doubt = (not simple) + (agreed < 4) + (agreed < 2) + (not pool.settled[0])
+        return min(effort.patience, int(doubt))
+
+    def _round(self, pool: Swarm, count: int, progress: Progress) -> Swarm:
+        fresh = min(96 * len(self.open), 320) * (2 if self.sample.structure.waves else 1) or 1
+        places = min(8 + 8 * len(self.open), 36)
+        guide = self.guides[count % 2]
+        if not pool.cost.size or len(self.open) < 2:
+            starts = [self._best_of(guide, fresh, places, self.given)]
+        else:
+            starts = [self._best_of(guide, fresh // 2, places // 3, self.given)]
+            starts += self._offspring(pool, count, fresh, places)
+            starts.append(pool.values[:1][~pool.settled[:1]])
+        values = np.concatenate(starts)
+        if not len(values):
+            return pool.take(slice(0))
+        by_ratio = np.isin(self.names, list(self.magnitudes)) & (
+            self.rng.random((len(values), 1)) < 0.6
+        )
+        return improve(
+            self.sample, values, 60, 1e-8, by_ratio=by_ratio, racing=True, progress=progress
+        ).ranked()
+
+    def _offspring(self, pool: Swarm, count: int, draws: int, places: int) -> list[Floats]:
+        """The best result so far, or at times its nearest rival, with one part drawn anew."""
+        rivals = np.flatnonzero(~ties(pool.cost, pool.cost[0], self.sample, 1e-2) & pool.settled)
+        parent = pool.values[rivals[0] if count % 4 == 3 and rivals.size else 0]
+        guide = Guide(
+            self.sample, self.whole, lambda part: part.residuals(parent), 1.0 + count % 2 * 3
+        )
+        groups = list(self.groups) if len(self.groups) > 1 else []
+        if not groups or count > 2:
+            for size in (1, 2, len(self.open) - 1):
+                groups.append(tuple(self.rng.permutation(self.open)[:size]))
+        starts = []
+        for group in groups:
+            kept = {
+                name: parent[self.sample.free.index(name)]
+                for name in self.names
+                if name not in group
+            }
+            source = guide if len(self.groups) > 1 or count % 2 else self.guides[0]
+            share = max(48, draws // len(groups))
+            starts.append(self._best_of(source, share, max(4, places // len(groups)), kept))
+        return starts
+
+    def _best_of(self, guide: Guide, count: int, places: int, given: Mapping[str, float]) -> Floats:
+        """The best few of many draws, and some from further down, which may be in other valleys."""
+        draw = Draw(self.sample, guide, self.rng, count, given)
+        self.magnitudes |= draw.magnitudes
+        self.positions |= draw.positions
+        self.screened += count
+        ranked = screen(self.sample, draw.array()).ranked()
+        available = len(ranked.cost)
+        if available <= places:
+            return ranked.values
+        share = np.arange(places) / places
+        return ranked.values[
+            np.arange(places) + (share**4 * (available - places) * 0.6).astype(np.intp)
+        ]

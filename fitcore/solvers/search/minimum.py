@@ -1,0 +1,169 @@
+"""From the explored starts to the best minimum on all the points, and its rivals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitcore.arrays import Floats
+from fitcore.formula.functions import FUNCTIONS
+from fitcore.progress import Progress, part_of, silent
+from fitcore.solvers.edges import place_edges, sharpen, soft
+from fitcore.solvers.local import Solution, solve_local
+from fitcore.solvers.problem import Problem
+from fitcore.solvers.search.conventions import Conventions
+from fitcore.solvers.search.explore import Effort, Explorer, ties
+from fitcore.solvers.search.sample import in_order, stand_in
+from fitcore.solvers.swarm import Swarm, improve
+from fitcore.solvers.whiteness import STRUCTURE_LEVEL, structure_p_value
+
+SAMPLE_SIZES = (240, 1200)
+_REFEREE_SIZE = 3000
+_RIVAL_CHI_SQUARE = 6.0
+_MOST_FINALISTS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """`screened` starts were drawn, `improved` were followed, and `agreed` reached `best`."""
+
+    best: Solution
+    rivals: tuple[Solution, ...]
+    screened: int
+    improved: int
+    agreed: int
+
+
+def find_minimum(
+    problem: Problem, given: Mapping[str, float], effort: Effort, progress: Progress = silent
+) -> Found | None:
+    """Search, with the `given` start values in every start. None if the model is never finite."""
+    with np.errstate(all="ignore"):
+        whole = in_order(problem)
+        found, unexplained = None, whole.y
+        for attempt, size in enumerate(SAMPLE_SIZES):
+            sample = stand_in(whole, size, unexplained)
+            again = _search(
+                whole, sample, given, effort, part_of(progress, attempt, attempt + 1), found
+            )
+            found = (
+                again
+                if again and (not found or again.best.cost < found.best.cost * (1 - 1e-7))
+                else found
+            )
+            if sample is whole or not found or effort.patience < 2:
+                break
+            # The sample may have hidden something: a closer look goes where the misfit is.
+            unexplained = whole.residuals(found.best.values)
+            if _is_noise(whole, unexplained, found.best):
+                break
+        return found
+
+
+def _is_noise(whole: Problem, residuals: Floats, best: Solution) -> bool:
+    weighted = whole.weighted(residuals)
+    if ties(best.cost, 0.0, whole):
+        return True
+    spiked = np.abs(weighted).max() ** 2 > 49 * best.cost / len(whole)
+    return (
+        best.converged
+        and not spiked
+        and structure_p_value(whole.x, weighted, len(whole.free)) > STRUCTURE_LEVEL
+    )
+
+
+def _search(
+    whole: Problem,
+    sample: Problem,
+    given: Mapping[str, float],
+    effort: Effort,
+    progress: Progress,
+    earlier: Found | None,
+) -> Found | None:
+    explorer = Explorer(soft(sample), soft(whole), given, seed=bool(earlier))
+    pool = explorer.run(effort, part_of(progress, 0, 2))
+    if not pool.cost.size:
+        return None
+    progress = part_of(progress, 1, 2)
+    conventions = Conventions(soft(sample), whole.x, explorer.positions, given)
+    referee = whole if sample is whole else stand_in(whole, _REFEREE_SIZE, whole.y)
+    finalists = _finalists(pool, sample, soft(referee), conventions, sample is whole)
+    if whole.structure.jumps:
+        values = conventions.tidy(sharpen(whole, finalists.values, progress))
+        solutions = [place_edges(whole, values, progress)]
+    else:
+        close = finalists.cost <= finalists.cost[0] * (1 + 2 * _RIVAL_CHI_SQUARE / _spare(referee))
+        close &= finalists.settled | (np.arange(len(close)) == 0)
+        solutions = [
+            solve_local(whole, conventions.tidy(values), progress)
+            for values in finalists.values[close][:3]
+        ]
+        solutions.sort(key=lambda solution: solution.cost)
+    best, *others = solutions
+    if best.cost == np.inf:
+        return None
+    agreed = int(ties(pool.cost, pool.cost[0], sample, 1e-3).sum())
+    return Found(
+        best,
+        tuple(s for s in others if _is_rival(s, best, whole)),
+        explorer.screened,
+        len(pool.cost),
+        agreed,
+    )
+
+
+def _spare(problem: Problem) -> int:
+    return max(len(problem) - len(problem.free), 1)
+
+
+def _finalists(
+    pool: Swarm, sample: Problem, referee: Problem, conventions: Conventions, exact: bool
+) -> Swarm:
+    """The distinct minima that may be the best or near it, converged on the referee's points."""
+    margin = 4 * _RIVAL_CHI_SQUARE / _spare(sample) + (
+        0 if exact and not sample.structure.jumps else 0.5
+    )
+    leaders = _distinct(pool, sample, 1e-3)
+    leaders = leaders.take(ties(leaders.cost, pool.cost[0], sample, margin))
+    values = leaders.values[:_MOST_FINALISTS].copy()
+    if sample.structure.waves:
+        # Aliases tie exactly, and the lowest frequency is the one to keep.
+        tied = pool.values[ties(pool.cost, pool.cost[0], sample, 1e-7)]
+        values[0] = min(tied[:8], key=lambda member: conventions.oddness(member)[0])
+    swarm = improve(referee, values, 100 if exact else 20, 1e-11 if exact else 1e-7).ranked()
+    if not swarm.cost.size:
+        return leaders.take(slice(1))
+    if any(FUNCTIONS[node.op].kink for node in referee.structure.moving):
+        swarm = swarm.joined(_past_kinks(referee, swarm.values[0])).ranked()
+    return _distinct(swarm, referee, 1e-7)
+
+
+def _distinct(ranked: Swarm, problem: Problem, tolerance: float) -> Swarm:
+    repeats = ties(ranked.cost[1:], ranked.cost[:-1], problem, tolerance)  # type: ignore[arg-type]
+    return ranked.take(np.concatenate([[True], ~repeats]))
+
+
+def _past_kinks(problem: Problem, values: Floats) -> Swarm:
+    """Each point that a kink passes dents the cost, so a lower dent may be close by."""
+    solution = solve_local(problem, values)
+    root = solution.spread.root * np.sqrt(solution.cost / _spare(problem))
+    moves = np.random.default_rng(0).normal(
+        0, 1.5, (int(np.clip(20_000 // len(problem), 4, 24)), root.shape[1])
+    )
+    starts = np.clip(
+        np.vstack([solution.values, solution.values + moves @ root.T]), problem.lower, problem.upper
+    )
+    return improve(problem, starts, 25, 1e-9)
+
+
+def _is_rival(other: Solution, best: Solution, whole: Problem) -> bool:
+    """About as good as the best, yet outside its error bars."""
+    variance = best.cost / _spare(whole)
+    apart = np.abs(other.values - best.values) > 3 * np.sqrt(variance) * best.spread.stderr
+    alike = ties(other.cost, best.cost, whole, 1e-7)
+    return bool(
+        other.converged
+        and not alike
+        and apart.any()
+        and other.cost - best.cost < _RIVAL_CHI_SQUARE * variance
+    )

@@ -1,0 +1,276 @@
+"""Many small fits as one array: starts of one problem, or curves of one batch.
+
+Linear parameters are solved exactly at every point (variable projection, with Kaufman's Jacobian),
+and Levenberg-Marquardt moves only the others. Callers set `np.errstate`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fitcore.arrays import Floats, Ints, Mask
+from fitcore.formula.tree import ZERO
+from fitcore.progress import Progress, silent
+from fitcore.solvers.problem import Problem
+
+_DEPENDENT = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Swarm:
+    """A row of parameter values for each member, and its cost."""
+
+    values: Floats
+    cost: Floats
+    settled: Mask
+
+    def take(self, members: Ints | Mask | slice) -> "Swarm":
+        return Swarm(self.values[members], self.cost[members], self.settled[members])
+
+    def ranked(self) -> "Swarm":
+        """The members that have a finite cost, best first."""
+        order = np.argsort(self.cost, kind="stable")
+        return self.take(order[: np.isfinite(self.cost).sum()])
+
+    def joined(self, other: "Swarm") -> "Swarm":
+        return Swarm(
+            np.concatenate([self.values, other.values]),
+            np.concatenate([self.cost, other.cost]),
+            np.concatenate([self.settled, other.settled]),
+        )
+
+
+def _dot(a: Any, b: Any) -> Any:
+    return np.vecdot(a, b)[..., None]
+
+
+def _orthogonalise(columns: list[Any], target: Any) -> tuple[list[Any], list[Any], Any]:
+    """Gram-Schmidt for each member: unit columns, coefficients and residuals."""
+    units: list[Any] = []
+    overlaps, inverses, amounts = [], [], []
+    for column in columns:
+        square, shrink = _dot(column, column), 1.0
+        if not 1e-250 < square.min() <= square.max() < 1e250:
+            shrink = 1 / np.maximum(np.abs(column).max(axis=-1, keepdims=True), 1e-300)
+            column = column * shrink
+            square = _dot(column, column)
+        along = []
+        for unit in units:
+            along.append(_dot(column, unit))
+            column = column - along[-1] * unit
+        left = _dot(column, column) if units else square
+        inverse = np.where(left > _DEPENDENT**2 * square, left**-0.5, 0.0)
+        units.append(column * inverse)
+        amounts.append(_dot(target, units[-1]))
+        target = target - amounts[-1] * units[-1]
+        overlaps.append(along)
+        inverses.append((inverse, shrink))
+    for at in reversed(range(len(columns))):
+        inverse, shrink = inverses[at]
+        amount = amounts[at] * inverse
+        for earlier, overlap in enumerate(overlaps[at]):
+            amounts[earlier] = amounts[earlier] - overlap * amount
+        amounts[at] = amount * shrink
+    return units, amounts, target
+
+
+class Projection:
+    """The best linear parameters, and the residuals, for each row of nonlinear ones."""
+
+    def __init__(self, problem: Problem, values: Floats) -> None:
+        self.problem, structure = problem, problem.structure
+        self.values = values.copy()
+        self.registers = structure.separated.registers(*self.values.T[:, :, None], *problem.known)
+        offset, *bases = structure.separated.run(self.registers)
+        target = problem.weighted(problem.y if structure.offset is ZERO else problem.y - offset)
+        ones = np.ones(len(problem))
+        columns = [problem.weighted(b if b.shape[-1:] == ones.shape else b * ones) for b in bases]
+        self.units, amounts, residuals = _orthogonalise(columns, target)
+        self._store(amounts)
+        if problem.bounded:
+            residuals = self._respect_bounds(columns, target, residuals)
+        self.residuals = np.broadcast_to(residuals, (len(values), len(problem)))
+        self.cost = np.vecdot(self.residuals, self.residuals)
+        self.cost[~np.isfinite(self.cost + self.values.sum(axis=1))] = np.inf
+
+    def _store(self, amounts: list[Any]) -> None:
+        # The registers are views of `values`, so the derivatives see these too.
+        for at, amount in zip(self.problem.structure.linear, amounts, strict=True):
+            self.values[:, at] = amount[..., 0]
+
+    def _respect_bounds(self, columns: list[Any], target: Any, residuals: Any) -> Any:
+        """Pin linear parameters that cross a bound to it, and solve again for the rest."""
+        problem, linear = self.problem, self.problem.structure.linear
+        pinned = np.zeros_like(self.values, bool)
+        for _ in linear:
+            clipped = np.clip(self.values, problem.lower, problem.upper)
+            crossed = (clipped < self.values) | (clipped > self.values)
+            if not crossed[:, linear].any():
+                break
+            pinned |= crossed
+            fixed = np.where(pinned, clipped, 0.0).T[linear, :, None]
+            rest = target - sum(
+                amount * column for amount, column in zip(fixed, columns, strict=True)
+            )
+            loose = [column * ~pinned[:, [at]] for at, column in zip(linear, columns, strict=True)]
+            self.units, amounts, residuals = _orthogonalise(loose, rest)
+            self._store([amount + part for amount, part in zip(amounts, fixed, strict=True)])
+        return residuals
+
+    def normal_equations(self) -> tuple[Floats, Floats, Floats]:
+        """JᵀJ and Jᵀr for the nonlinear parameters, each measured in the returned steps."""
+        problem = self.problem
+        slopes = problem.structure.separated.run(self.registers, 1)
+        steps = np.abs(self.values[:, problem.structure.nonlinear])
+        steps[(steps > 1e-60) & (steps < 1e60) | (steps == 0)] = 1.0
+        jacobian = np.empty((len(self.values), len(slopes), len(problem)))
+        for at, slope in enumerate(slopes):
+            jacobian[:, at] = slope
+        if problem.scale is not None:
+            jacobian *= problem.scale[..., None, :]
+        if (steps != 1).any():
+            jacobian *= steps[:, :, None]
+        gradient = np.vecdot(jacobian, self.residuals[:, None])
+        if not np.isfinite(gradient[self.cost < np.inf]).all():
+            jacobian[~np.isfinite(jacobian)] = 0.0
+            gradient = np.vecdot(jacobian, self.residuals[:, None])
+        gram = np.vecdot(jacobian[:, :, None], jacobian[:, None])
+        floor = 1e-15 * np.einsum("kii->ki", gram)
+        for unit in self.units:
+            along = np.vecdot(jacobian, unit[..., None, :])
+            gram -= along[:, :, None] * along[:, None]
+        diagonal = np.einsum("kii->ki", gram)
+        diagonal[:] = np.maximum(diagonal, 0) + floor
+        return gram, gradient, steps
+
+
+def screen(problem: Problem, values: Floats) -> Swarm:
+    """Each start with its best linear parameters."""
+    size = max(1, 40_000 // len(problem))
+    parts = [
+        (part.values, part.cost)
+        for part in (
+            Projection(problem, values[at : at + size]) for at in range(0, len(values), size)
+        )
+    ]
+    best, cost = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return Swarm(best, cost, np.zeros(len(values), bool))
+
+
+def curves_of(problem: Problem, members: Ints | Mask | slice) -> Problem:
+    """Some curves of a batch; a single problem is the same for all members."""
+    if problem.y.ndim == 1:
+        return problem
+    shared = problem.scale is None or problem.scale.ndim == 1
+    scale = problem.scale if shared or problem.scale is None else problem.scale[members]
+    return replace(problem, y=problem.y[members], scale=scale)
+
+
+def improve(
+    problem: Problem,
+    values: Floats,
+    most_steps: int,
+    tolerance: float,
+    *,
+    by_ratio: Mask | None = None,
+    racing: bool = False,
+    progress: Progress = silent,
+) -> Swarm:
+    """Descend until a step promises less than `tolerance` of the cost.
+
+    Parameters marked `by_ratio` move in their logarithm. When `racing`, members that fall far
+    behind the best are left where they are.
+    """
+    nonlinear = problem.structure.nonlinear
+    first = Projection(problem, values)
+    swarm = Swarm(first.values, first.cost, np.full(len(values), not nonlinear))
+    if not nonlinear:
+        return swarm
+    gram, gradient, steps = first.normal_equations()
+    damping = np.full(len(values), 1e-2 if racing else 1e-4)
+    active = np.flatnonzero(swarm.cost < np.inf)
+    weighted = problem.weighted(problem.y)
+    rounding = np.broadcast_to(1e-30 * np.vecdot(weighted, weighted), swarm.cost.shape)
+    for count in range(most_steps):
+        progress(count / most_steps)
+        here, cost = swarm.values[active], swarm.cost[active]
+        move, promise = _step(problem, here, gram[active], gradient[active], damping[active])
+        done = (promise <= tolerance * cost + rounding[active]) & (damping[active] <= 1e-3)
+        done |= damping[active] > 1e7
+        swarm.settled[active[done]] = True
+        going = ~done
+        if racing and count >= 3:
+            going &= _in_the_race(cost, promise, swarm.cost.min(), count)
+        active = active[going]
+        if not active.size:
+            break
+        ratio = None if by_ratio is None else by_ratio[active]
+        trial = _moved(problem, here[going], move[going] * steps[active], ratio)
+        outcome = Projection(curves_of(problem, active), trial)
+        gain = (cost[going] - outcome.cost) / promise[going]
+        better = gain > 0
+        damping[active] *= np.where(gain > 0.6, 0.05, np.where(gain > 0.2, 0.5, 4.0))
+        damping[active[~better]] = np.maximum(damping[active[~better]] * 2.5, 1e-9)
+        winners = active[better]
+        if winners.size:
+            swarm.values[winners], swarm.cost[winners] = (
+                outcome.values[better],
+                outcome.cost[better],
+            )
+            gram[winners], gradient[winners], steps[winners] = (
+                part[better] for part in outcome.normal_equations()
+            )
+    return swarm
+
+
+def _in_the_race(cost: Floats, promise: Floats, best: float, count: int) -> Mask:
+    """Keep those that, at their present pace, could still catch up; and ever fewer of them."""
+    keep = cost - promise * (60 if count < 10 else 20) <= best * 1.001
+    places = max(4, 240 // (count + 3))
+    if keep.sum() > places:
+        keep &= cost <= np.partition(cost[keep], places - 1)[places - 1]
+    return np.asarray(keep)
+
+
+def _step(
+    problem: Problem, values: Floats, gram: Floats, gradient: Floats, damping: Floats
+) -> tuple[Floats, Floats]:
+    """The damped step, and the fall in cost that it promises."""
+    inverse = np.einsum("kii->ki", gram) ** -0.5
+    usable = np.isfinite(inverse * gradient) & (inverse > 0)
+    if problem.bounded:
+        at = problem.structure.nonlinear
+        usable &= np.where(
+            gradient > 0, values[:, at] < problem.upper[at], values[:, at] > problem.lower[at]
+        )
+    balanced = gram * inverse[:, :, None] * inverse[:, None]
+    pull = gradient * inverse
+    if not usable.all():
+        inverse, pull = np.where(usable, inverse, 0.0), np.where(usable, pull, 0.0)
+        balanced = np.where(usable[:, :, None] & usable[:, None], balanced, 0.0)
+    # Rounding can leave a correlation beyond 1, and the matrix singular.
+    balanced = np.clip(balanced, -1, 1, out=balanced)
+    extra = np.maximum(damping, 1e-14)[:, None]
+    np.einsum("kii->ki", balanced)[:] = 1 + extra
+    try:
+        move = (
+            pull / (1 + extra)
+            if pull.shape[1] == 1
+            else np.linalg.solve(balanced, pull[..., None])[..., 0]
+        )
+    except np.linalg.LinAlgError:
+        move = pull / pull.shape[1]
+    return move * inverse, np.abs(np.vecdot(move, pull + extra * move))
+
+
+def _moved(problem: Problem, values: Floats, move: Floats, by_ratio: Mask | None) -> Floats:
+    nonlinear = problem.structure.nonlinear
+    old = values[:, nonlinear]
+    new = old + move
+    if by_ratio is not None:
+        ratio = move / old
+        # A step of many powers of ten is only believed when the formula gives no other way down.
+        new = np.where(by_ratio & (old != 0), old * np.exp(np.clip(ratio, -40, 40)), new)
+    values[:, nonlinear] = new
+    return np.clip(values, problem.lower, problem.upper) if problem.bounded else values
