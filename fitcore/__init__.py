@@ -14,6 +14,10 @@ _HOMES = {
     "results.fit": ("Fit",),
     "models.polynomial": ("fit_polynomial",),
     "models.formula": ("fit_formula",),
+    "analysis.degree": ("select_degree",),
+    "analysis.influence": ("influence",),
+    "analysis.intervals": ("bootstrap_intervals", "profile_intervals"),
+    "analysis.quantities": ("area", "derive", "slope_at", "solve_for_x", "value_at"),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)

@@ -62,6 +62,11 @@ def fit_formula(
     return job.from_start(given, always_search) if given else job.searched(job.search({}))
 
 
+def start_curve(formula: str, data: Dataset, values: Mapping[str, float]) -> Curve:
+    """The curve at the given values, for a preview; parameters without one are 1."""
+    return constrained_curve(bind(formula, data)[0], values, None, None)[0]
+
+
 def bind(text: str, x: Any, y: Any = None, **errors: Any) -> tuple[Formula, Dataset]:
     """The formula, and the checked data with its variables under the formula's names."""
     columns = x.variables if isinstance(x, Dataset) else named_columns(x)

@@ -1,0 +1,50 @@
+"""What each point contributes: for residual, Q-Q and influence plots."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from fitcore.arrays import Floats, Ints
+from fitcore.results.fit import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """Arrays in the order of the fit's points.
+
+    `standardized` residuals have a standard deviation of 1 if the model is right. A Cook's
+    distance above `cook_limit` marks a point that moves the fit noticeably.
+    """
+
+    leverage: Floats
+    standardized: Floats
+    cook: Floats
+    cook_limit: float
+
+    @cached_property
+    def quantile_order(self) -> Ints:
+        """The points from the lowest residual to the highest."""
+        return np.argsort(self.standardized)
+
+    @property
+    def normal_quantiles(self) -> Floats:
+        """Where normal noise would put the residuals, in `quantile_order`."""
+        count = len(self.standardized)
+        return np.asarray(ndtri((np.arange(count) + 0.625) / (count + 0.25)))
+
+
+def influence(fit: Fit) -> Influence:
+    estimate = fit.estimate
+    leverage = fit.curve.stderr(dict(fit.data.variables), fit.curve_unit_spread)
+    if estimate.scale is not None:
+        leverage *= estimate.scale
+    leverage **= 2
+    if estimate.robustness:
+        leverage *= estimate.robustness.weights
+    with np.errstate(all="ignore"):
+        freedom = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
+        standardized = estimate.weighted_residuals / (estimate.noise * np.sqrt(freedom))
+        cook = standardized**2 * leverage / freedom / max(estimate.fitted_count, 1)
+    return Influence(leverage, standardized, cook, 4 / max(estimate.dof, 1))

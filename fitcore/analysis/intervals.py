@@ -1,0 +1,167 @@
+"""Intervals that do not assume the model to be linear in its parameters."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fitcore.arrays import Floats
+from fitcore.errors import InputError
+from fitcore.models.finish import refit
+from fitcore.progress import Progress, part_of, silent
+from fitcore.results.fit import Fit
+from fitcore.solvers.edges import solve_near
+from fitcore.solvers.problem import Problem
+from fitcore.solvers.search.explore import ties
+from fitcore.solvers.swarm import improve
+
+Intervals = dict[str, tuple[float, float]]
+
+MAX_RESAMPLES = 100_000
+_MOST_STRIDES = 24
+
+
+def _require_result(fit: Fit) -> None:
+    if not fit.converged or math.isnan(fit.estimate.noise):
+        raise InputError("Intervals need a converged fit with more points than parameters.")
+
+
+def profile_intervals(fit: Fit, level: float = 0.95, progress: Progress = silent) -> Intervals:
+    """How far each parameter can go, the others refitted, before the fit is significantly worse.
+
+    An end is infinite, or at a bound, where the data set no limit.
+    """
+    _require_result(fit)
+    if fit.estimate.robustness or fit.data.x_sigma is not None:
+        raise InputError(
+            "Profiles need plain least squares. With a robust loss or errors in x, use the bootstrap."
+        )
+    intervals, problem = fit.estimate.intervals(level), fit.curve.problem(fit.data)
+    # For a linear model the usual interval is the profile.
+    if fit.curve.is_polynomial or ties(fit.rss, 0.0, problem):
+        return intervals
+    for at, name in enumerate(problem.free):
+        if name not in fit.estimate.edges:
+            low, high = (
+                _Profile(
+                    fit, problem, at, part_of(progress, 2 * at + turn, 2 * len(problem.free))
+                ).end(side, level)
+                for turn, side in enumerate((-1, 1))
+            )
+            intervals[name] = low, high
+    return intervals
+
+
+class _Profile:
+    def __init__(self, fit: Fit, problem: Problem, at: int, progress: Progress) -> None:
+        self.fit, self.problem, self.at, self.progress = fit, problem, at, progress
+        self.held = np.arange(len(problem.free)) == at
+        self.inside = fit.curve.values
+
+    def _distance(self, value: float) -> tuple[float, Floats]:
+        """How many standard deviations worse the fit is with the parameter held at `value`."""
+        self.progress(0.5)
+        values = np.where(self.held, value, self.inside)
+        rest, start = self.problem.hold(self.held, values), values[~self.held]
+        with np.errstate(all="ignore"):
+            if rest.free and not rest.structure.jumps:
+                start = improve(rest, start[None], 10, 1e-6).values[0]
+        solution = solve_near(rest, np.where(np.isfinite(start), start, values[~self.held]))
+        values[~self.held] = solution.values
+        return math.sqrt(max(solution.cost - self.fit.rss, 0)) / self.fit.estimate.noise, values
+
+    def end(self, side: int, level: float) -> float:
+        from scipy.optimize import brentq
+
+        wanted, best = self.fit.estimate.multiplier(level), float(self.inside[self.at])
+        limit = float((self.problem.upper if side > 0 else self.problem.lower)[self.at])
+        stride = self.fit.stderr[self.problem.free[self.at]]
+        if not stride > 0:
+            stride = 0.1 * abs(best) or float(self.fit.curve_unit_spread.units[self.at]) or 1e-3
+        # Short first strides keep to the valley, and keep a scale from leaping over zero.
+        stride = min(stride, 0.4 * abs(best)) if abs(best) > 0.01 * stride else stride
+        near = best
+        for _ in range(_MOST_STRIDES):
+            far = near + side * stride
+            far = limit if side * (far - limit) >= 0 else far
+            distance, values = self._distance(far)
+            if distance >= wanted:
+                return float(
+                    brentq(
+                        lambda v: min(self._distance(v)[0], 1e6) - wanted,
+                        near,
+                        far,
+                        xtol=1e-6 * stride,
+                    )
+                )
+            if far == limit:
+                break
+            near, self.inside, stride = far, values, stride * 2
+        return limit
+
+
+def bootstrap_intervals(
+    fit: Fit, level: float = 0.95, resamples: int = 1000, seed: int = 0, progress: Progress = silent
+) -> Intervals:
+    """Percentiles of refits to the curve plus reshuffled residuals.
+
+    Plain percentiles are too narrow for few points, so the noise of each resample is rescaled as
+    Student's t would have it. With absolute errors, the noise is drawn from the error bars.
+    """
+    _require_result(fit)
+    fit.estimate.multiplier(level)
+    if not isinstance(resamples, int) or not 50 <= resamples <= MAX_RESAMPLES:
+        raise InputError(
+            f"The number of resamples must be a whole number from 50 to {MAX_RESAMPLES:,}."
+        )
+    rng, size = np.random.default_rng(seed), max(1, 30_000 // len(fit.data))
+    parts = []
+    for done in range(0, resamples, size):
+        progress(done / resamples)
+        parts.append(_refits(fit, _resampled(fit, rng, min(size, resamples - done))))
+    draws = np.concatenate(parts)
+    draws = draws[np.isfinite(draws).all(axis=1)]
+    if len(draws) < 0.9 * resamples:
+        raise InputError(
+            "More than a tenth of the refits failed, so the bootstrap would mislead. Use profile intervals."
+        )
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    absent = {*fit.estimate.fixed, *fit.estimate.undetermined}
+    return {
+        name: fit.estimate.edges.get(name)
+        or ((math.nan, math.nan) if name in absent else (float(low[at]), float(high[at])))
+        for at, name in enumerate(fit.params)
+    }
+
+
+def _resampled(fit: Fit, rng: np.random.Generator, count: int) -> Floats:
+    estimate, data = fit.estimate, fit.data
+    if estimate.absolute and not estimate.robustness:
+        noise = rng.standard_normal((count, len(data)))
+    else:
+        pool = estimate.weighted_residuals - estimate.weighted_residuals.mean()
+        stretch = np.sqrt(len(data) / rng.chisquare(estimate.dof, (count, 1)))
+        noise = rng.choice(pool, (count, len(data))) * stretch
+    # The weights of a fit with errors in x cover both kinds of error.
+    return np.asarray(
+        fit.curve.value(data.variables)
+        + (noise if estimate.scale is None else noise / estimate.scale)
+    )
+
+
+def _refits(fit: Fit, curves: Floats) -> Floats:
+    """A row of parameters for each curve, with NaN where its fit failed."""
+    data = fit.data
+    if data.x_sigma is not None and fit.estimate.scale is not None:
+        data = replace(data, sigma=1 / fit.estimate.scale, x_sigma=None)
+    problem = replace(fit.curve.problem(data), y=curves)
+    if fit.estimate.robustness or problem.structure.jumps or len(curves) == 1:
+        fits = [refit(fit, replace(data, y=y)) for y in curves]
+        return np.array(
+            [[v if other.converged else np.nan for v in other.params.values()] for other in fits]
+        )
+    with np.errstate(all="ignore"):
+        swarm = improve(problem, np.tile(fit.curve.values, (len(curves), 1)), 200, 1e-9)
+    params, jacobian = fit.curve.parameters()
+    moves = np.where(swarm.settled[:, None], swarm.values - fit.curve.values, np.nan)
+    return np.asarray(np.array(list(params.values())) + moves @ jacobian.T)

@@ -1,0 +1,69 @@
+"""The textbook matrices of a polynomial fit, for showing how it is solved."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitcore.arrays import Floats
+from fitcore.errors import InputError
+from fitcore.models.polynomial import PolynomialCurve
+from fitcore.results.fit import Fit
+from fitcore.solvers.blocks import row_blocks
+
+SHOWN_ROWS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class NormalEquations:
+    """The first rows of X, then XᵀX and Xᵀy; rows are divided by their errors where there are any.
+
+    `condition` is that of X, and inverting XᵀX suffers its square. `solved_condition` is that of
+    the basis in which the fit is really made.
+    """
+
+    powers: tuple[int, ...]
+    design: Floats
+    gram: Floats
+    moments: Floats
+    condition: float
+    solved_condition: float
+
+    @property
+    def digits_lost_by_inverting(self) -> float:
+        return min(16.0, 2 * float(np.log10(self.condition)))
+
+    @property
+    def digits_lost_in_our_basis(self) -> float:
+        """Before refinement wins them back."""
+        return min(16.0, float(np.log10(self.solved_condition)))
+
+
+def normal_equations(fit: Fit) -> NormalEquations:
+    curve, data = fit.curve, fit.data
+    if not isinstance(curve, PolynomialCurve):
+        raise InputError("Only a polynomial fit has these matrices.")
+    powers = sorted(curve.powers)
+    gram, moments = np.zeros((len(powers), len(powers))), np.zeros(len(powers))
+    with np.errstate(all="ignore"):
+        for rows in row_blocks(len(data)):
+            scale = np.ones(len(data.y[rows])) if data.scale is None else data.scale[rows]
+            design = (
+                np.vander(data.x[rows], powers[-1] + 1, increasing=True)[:, powers[0] :]
+                * scale[:, None]
+            )
+            gram += design.T @ design
+            moments += design.T @ (data.y[rows] * scale)
+            if not rows.start:
+                shown = design[:SHOWN_ROWS].copy()
+        # The smallest singular value drowns in rounding in X, but is the largest of the spread.
+        root = fit.estimate.unit_spread.root
+        unique = (
+            not fit.estimate.unit_spread.open.size
+            and np.isfinite(gram).all()
+            and np.isfinite(root).all()
+        )
+        condition = np.sqrt(np.linalg.norm(gram, 2)) * np.linalg.norm(root, 2) if unique else np.inf
+        solved = np.linalg.cond(fit.curve_unit_spread.root)
+    return NormalEquations(
+        tuple(powers), shown, gram, moments, max(float(condition), 1.0), float(solved)
+    )

@@ -1,0 +1,218 @@
+"""Numbers that follow from a fit, each with its propagated error."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fitcore.arrays import Floats
+from fitcore.errors import InputError
+from fitcore.formula import parse_expression
+from fitcore.formula.calculus import derivative, expanded
+from fitcore.formula.program import evaluate
+from fitcore.results.checks import pole_inside
+from fitcore.results.curve import Curve
+from fitcore.results.display import Estimated
+from fitcore.results.fit import Fit
+from fitcore.results.rounding import with_error
+
+_GRID = 20_001
+_MOST_ROOTS = 2000
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A value with its standard error and interval. What does not exist is NaN.
+
+    An infinite end means that the data set no limit on that side.
+    """
+
+    value: float
+    stderr: float
+    lower: float
+    upper: float
+
+    def __str__(self) -> str:
+        return with_error(self.value, self.stderr)
+
+
+def _quantity(result: Estimated, value: float, stderr: float, level: float) -> Quantity:
+    stderr = stderr if result.converged and math.isfinite(value) else math.nan
+    reach = result.estimate.multiplier(level) * stderr
+    return Quantity(value, stderr, value - reach, value + reach)
+
+
+def derive(result: Estimated, formula: str, level: float = 0.95) -> Quantity:
+    """A formula in the parameters, such as "tau*ln(2)", with their correlations counted."""
+    estimate = result.estimate
+    tree = expanded(parse_expression(formula, estimate.params).tree)
+    value = float(evaluate(tree, estimate.params))
+    if not math.isfinite(value):
+        raise InputError("This quantity has no finite value at the fitted parameters.")
+    gradient = np.array(
+        [[evaluate(derivative(tree, name), estimate.params)] for name in estimate.params]
+    )
+    stderr = float(estimate.spread.propagate(gradient)[0])
+    if not tree.symbols.isdisjoint([*estimate.at_bounds, *estimate.edges]):
+        stderr = math.nan
+    return _quantity(result, value, stderr, level)
+
+
+def _on_curve(fit: Fit, curve: Curve, x: Any, level: float) -> Quantity:
+    columns, shape = fit.columns(x)
+    if math.prod(shape) != 1:
+        raise InputError("Give one x. For many, use the fit's predict and interval.")
+    return _quantity(
+        fit,
+        float(curve.value(columns)[0]),
+        float(curve.stderr(columns, fit.curve_spread)[0]),
+        level,
+    )
+
+
+def value_at(fit: Fit, x: Any, level: float = 0.95) -> Quantity:
+    return _on_curve(fit, fit.curve, x, level)
+
+
+def slope_at(fit: Fit, x: Any, level: float = 0.95) -> Quantity:
+    return _on_curve(fit, fit.curve.slope(_only_variable(fit)), x, level)
+
+
+def _only_variable(fit: Fit) -> str:
+    if len(fit.curve.variables) > 1:
+        raise InputError("This needs a curve in one variable.")
+    return fit.curve.variables[0]
+
+
+def _ends(fit: Fit, low: Any, high: Any) -> tuple[float, float]:
+    first, last = (
+        default if end is None else float(fit.data.x_axis.numbers(end))
+        for end, default in zip((low, high), fit.data.x_range, strict=True)
+    )
+    if not (math.isfinite(first) and math.isfinite(last)):
+        raise InputError("Both ends of the range must be finite numbers.")
+    return first, last
+
+
+def _grid(fit: Fit, low: float, high: float, size: int) -> Floats:
+    """Even steps, and the data's own, which may be far finer at one end."""
+    own = fit.data.x[:: len(fit.data) // size + 1]
+    return np.unique(
+        np.concatenate([np.linspace(low, high, size), own[(low < own) & (own < high)]])
+    )
+
+
+def area(fit: Fit, low: Any = None, high: Any = None, level: float = 0.95) -> Quantity:
+    """The integral of the curve; by default over the range of the data."""
+    name, (first, last) = _only_variable(fit), _ends(fit, low, high)
+    low, high = sorted((first, last))
+    if (pole := pole_inside(fit.curve, low, high)) is not None:
+        raise InputError(
+            f"The curve is infinite near {name} = {pole:.4g}, so it has no area there."
+        )
+    nodes, weights = np.polynomial.legendre.leggauss(10)
+
+    def panels(left: Floats, right: Floats) -> tuple[Floats, Floats]:
+        half = (right - left)[:, None] / 2
+        return left[:, None] + half * (nodes + 1), half * weights
+
+    def integrals(left: Floats, right: Floats) -> Floats:
+        x, widths = panels(left, right)
+        return np.asarray(
+            (fit.curve.value({name: x.ravel()}).reshape(x.shape) * widths).sum(axis=1)
+        )
+
+    edges = _grid(fit, low, high, 500)
+    with np.errstate(all="ignore"):
+        for _ in range(60):
+            middles = edges[:-1] / 2 + edges[1:] / 2
+            whole = integrals(edges[:-1], edges[1:])
+            error = np.abs(whole - integrals(edges[:-1], middles) - integrals(middles, edges[1:]))
+            rough = error > 1e-12 * np.abs(whole).sum()
+            if not rough.any() or len(edges) > 30_000:
+                break
+            edges = np.union1d(edges, middles[rough])
+        if not error.sum() <= 1e-6 * np.abs(whole).sum():
+            raise InputError("The curve has no finite area over this range. Choose a narrower one.")
+    x, widths = panels(edges[:-1], edges[1:])
+    gradient = fit.curve.gradient({name: x.ravel()}) @ widths.ravel()
+    stderr = float(fit.curve_spread.propagate(gradient[:, None])[0])
+    return _quantity(fit, math.copysign(1, last - first) * float(whole.sum()), stderr, level)
+
+
+def solve_for_x(
+    fit: Fit,
+    y: float,
+    low: Any = None,
+    high: Any = None,
+    level: float = 0.95,
+    kind: str = "confidence",
+) -> list[Quantity]:
+    """Every x in the range, by default the data's, at which the curve equals y.
+
+    Each interval runs to where the band leaves y: the confidence band for an exact y, or the
+    "prediction" band for a y that is itself one measurement.
+    """
+    name, (low, high) = _only_variable(fit), sorted(_ends(fit, low, high))
+    if not math.isfinite(y):
+        raise InputError("The y to solve for must be a finite number.")
+    slope = fit.curve.slope(name)
+
+    def miss(x: Floats) -> Floats:
+        return fit.curve.value({name: x}) - y
+
+    def outside_band(x: Floats) -> Floats:
+        lower, upper = fit.interval(x, kind, level)
+        return np.asarray(np.maximum(lower - y, y - upper))
+
+    grid = _grid(fit, low, high, _GRID)
+    # Turning points separate close roots, and are roots themselves where the curve just touches.
+    turns = sign_changes(lambda x: slope.value({name: x}), grid)
+    grid = np.union1d(grid, turns)
+    size = float(np.ptp(fit.data.y)) + abs(y)
+    roots = sign_changes(miss, grid)
+    roots = roots[np.abs(miss(roots)) <= 1e-6 * size] if not fit.estimate.edges else roots
+    touching = np.concatenate([turns, grid[[0, -1]]])
+    roots = np.sort(np.concatenate([roots, touching[np.abs(miss(touching)) <= 1e-14 * size]]))
+    roots = roots[np.diff(roots, prepend=-np.inf) > 1e-7 * (high - low)]
+    if len(roots) > _MOST_ROOTS:
+        raise InputError(
+            f"The curve equals {y:g} more than {_MOST_ROOTS:,} times. Narrow the range."
+        )
+    beyond = (high - low) * np.geomspace(1e-4, 10, 200)
+    ends = sign_changes(
+        outside_band, np.union1d(np.concatenate([low - beyond, grid, high + beyond]), roots)
+    )
+    ends = np.concatenate([[-np.inf], ends, [np.inf]])
+    lower, upper = fit.interval(roots, kind, level)
+    with np.errstate(all="ignore"):
+        errors = (
+            (upper - lower)
+            / 2
+            / fit.estimate.multiplier(level)
+            / np.abs(slope.value({name: roots}))
+        )
+    after = np.searchsorted(ends, roots)
+    spans = np.where(
+        upper - lower > 1e-12 * size,
+        [ends[after - 1], ends[after]],
+        np.where(np.isnan(upper), np.nan, roots),
+    )
+    errors[~np.isfinite(errors)] = np.nan
+    return [Quantity(*map(float, row)) for row in zip(roots, errors, *spans, strict=True)]
+
+
+def sign_changes(function: Any, grid: Floats) -> Floats:
+    """Where a function of an array changes sign on a rising grid, by bisecting all at once."""
+    with np.errstate(all="ignore"):
+        values = function(grid)
+        known = np.isfinite(values) & (values != 0)
+        grid, positive = grid[known], values[known] > 0
+        changes = np.flatnonzero(positive[1:] != positive[:-1])
+        left, right, starts_positive = grid[changes], grid[changes + 1], positive[changes]
+        for _ in range(60 if changes.size else 0):
+            middle = left / 2 + right / 2
+            same = (function(middle) > 0) == starts_positive
+            left, right = np.where(same, middle, left), np.where(same, right, middle)
+    return np.asarray(left / 2 + right / 2)

@@ -1,0 +1,85 @@
+"""A fit described as plain, frozen data: the cache key, the saved entry and what is replayed."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from fitcore.dataset import Dataset
+from fitcore.errors import InputError
+from fitcore.models.formula import fit_formula
+from fitcore.models.polynomial import fit_polynomial
+from fitcore.progress import Progress, silent
+from fitcore.results.display import Estimated
+from fitcore.results.fit import Fit
+from fitcore.tables import Selection, Table, select
+
+
+class Model(Protocol):
+    """A frozen dataclass of JSON-safe settings. `kind` is its name in a saved project."""
+
+    kind: ClassVar[str]
+
+    def fit(self, data: Dataset, progress: Progress = silent) -> Estimated: ...
+
+
+@dataclass(frozen=True)
+class PolynomialModel:
+    kind: ClassVar[str] = "polynomial"
+
+    degree: int
+    intercept: bool = True
+    loss: str | None = None
+
+    def fit(self, data: Dataset, progress: Progress = silent) -> Fit:
+        return fit_polynomial(
+            data, degree=self.degree, intercept=self.intercept, loss=self.loss, progress=progress
+        )
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """What the user says of one parameter. A `fixed` one is held at `start`."""
+
+    name: str
+    start: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    fixed: bool = False
+
+
+@dataclass(frozen=True)
+class FormulaModel:
+    kind: ClassVar[str] = "formula"
+
+    formula: str
+    constraints: tuple[Constraint, ...] = ()
+    loss: str | None = None
+
+    def fit(self, data: Dataset, progress: Progress = silent, always_search: bool = False) -> Fit:
+        for constraint in self.constraints:
+            if constraint.fixed and constraint.start is None:
+                raise InputError(f"{constraint.name} is fixed, but has no value. Give it one.")
+        return fit_formula(
+            self.formula,
+            data,
+            start={c.name: c.start for c in self.constraints if not c.fixed},
+            fixed={c.name: c.start for c in self.constraints if c.fixed},
+            bounds={c.name: (c.lower, c.upper) for c in self.constraints},
+            loss=self.loss,
+            always_search=always_search,
+            progress=progress,
+        )
+
+
+MODEL_KINDS: dict[str, type[Model]] = {
+    model.kind: model for model in (PolynomialModel, FormulaModel)
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    selection: Selection
+    model: Model
+
+
+def run(table: Table, recipe: Recipe, progress: Progress = silent) -> Estimated:
+    return recipe.model.fit(select(table, recipe.selection), progress)
