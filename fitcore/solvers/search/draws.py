@@ -19,6 +19,7 @@ from fitcore.formula.functions import FUNCTIONS, TURN
 from fitcore.formula.program import evaluate
 from fitcore.formula.tree import ONE, ZERO, Node, factors, symbol, terms, walk
 from fitcore.solvers.problem import Problem
+from fitcore.solvers.search.dimensions import unit_powers
 from fitcore.solvers.search.guide import Guide, log_uniform
 
 _SCALE_FREE = ("sqrt", "cbrt", "abs")
@@ -61,6 +62,11 @@ class Draw:
         self.open = {problem.free[at] for at in structure.nonlinear} - set(given)
         self.magnitudes: set[str] = set()
         self.positions: set[str] = set()
+        self.rectified = {
+            node.args[0]
+            for node in structure.moving
+            if node.op == "abs" or (node.op == "pow" and node.args[1].value % 2 == 0 != node.args[1].value)
+        }
         parts = [*structure.bases, structure.offset]
         while part := self._next_open(parts):
             self._refocus()
@@ -88,6 +94,15 @@ class Draw:
     def _either(self, chance: float, first: Any, second: Any) -> Floats:
         return np.where(self.rng.random((self.count, 1)) < chance, first, second)
 
+    def _by_units(self, name: str) -> Floats:
+        """A size for a parameter that no goal reaches."""
+        problem = self.problem
+        names = (*problem.free, *problem.constants)
+        of_x, of_y = unit_powers(problem.tree, names, next(iter(problem.columns)))[name]
+        length = (np.ptp(problem.x) or 1.0) * self._spread(0.02, 2)
+        size = length**of_x * (np.abs(problem.y).max() or 1.0) ** of_y
+        return np.asarray(size * self._either(0.7, self._spread(0.3, 3), self._spread(0.01, 100)))
+
     def _refocus(self) -> None:
         """Pick a row of interest, and a probe row at any distance from it, near or far."""
         size = len(self.problem)
@@ -109,22 +124,28 @@ class Draw:
     def _is_open(self, node: Node) -> bool:
         return not node.symbols.isdisjoint(self.open)
 
-    def _next_open(self, nodes: list[Node]) -> Node | None:
-        """The part that says most about its parameters: a wave, or one that varies and has few."""
+    def _next_open(self, nodes: list[Node], in_phase: bool = False) -> Node | None:
+        """The part that says most about its parameters: a wave, or one that varies and has few.
+
+        Inside another wave's phase, a wave only modulates it, and comes last.
+        """
         waves = self.problem.structure.waves
 
-        def vagueness(node: Node) -> tuple[bool, bool, int, bool]:
+        def vagueness(node: Node) -> tuple[bool, bool, bool, int, bool]:
             waving = bool(waves) and any(part in waves for part in walk(node))
-            return not waving, not self._varies(node), len(node.symbols & self.open), not node.args
+            scalable = any(self._is_open(f) and not self._varies(f) for _, f in factors(node))
+            unknowns = len(node.symbols & self.open)
+            return waving == in_phase, not self._varies(node), scalable, unknowns, not node.args
 
-        return min(filter(self._is_open, nodes), key=vagueness, default=None)
+        candidates = list(filter(self._is_open, nodes))
+        return min(candidates, key=vagueness) if len(candidates) > 1 else next(iter(candidates), None)
 
     def _assign(self, node: Node, goal: Goal | None, pole: bool = False) -> None:
         """`pole` says that the node should keep away from zero."""
         if not self._is_open(node):
             return
         if node.op == "symbol":
-            self._set(node.name, goal or Goal(self._spread(0.03, 30)))
+            self._set(node.name, goal or Goal(self._by_units(node.name)))
         elif node.op in ("add", "sub"):
             self._sum(terms(node), goal, pole)
         elif node.op in ("mul", "div", "neg"):
@@ -140,7 +161,7 @@ class Draw:
             value = np.abs(value) * self._either(0.7, 1, -1)
             self.magnitudes.add(name)
         if not np.isfinite(value).all():
-            value = np.where(np.isfinite(value), value, self._spread(0.03, 30))
+            value = np.where(np.isfinite(value), value, self._by_units(name))
         at = self.problem.free.index(name)
         low, high = self.problem.lower[at], self.problem.upper[at]
         if np.isfinite(low) or np.isfinite(high):
@@ -154,7 +175,7 @@ class Draw:
         self.open.discard(name)
 
     def _sum(self, parts: list[tuple[int, Node]], goal: Goal | None, pole: bool) -> None:
-        while term := self._next_open([node for _, node in parts]):
+        while term := self._next_open([node for _, node in parts], bool(goal and goal.wave)):
             sign = next(side for side, node in parts if node is term)
             anchor = _combined([p for p in parts if not self._is_open(p[1])], "add", "sub", ZERO)
             last = sum(self._is_open(node) for _, node in parts) == 1
@@ -172,7 +193,7 @@ class Draw:
         """Varying terms give the swing, and the last constant one the level."""
         if self._varies(term):
             if goal.wave and self._varies(anchor):
-                swing = goal.swing * self._spread(0.3, 30)
+                swing = goal.swing * self._spread(0.3, 15)
                 return Goal(swing, False, swing)
             return goal if last and anchor is ZERO else replace(goal, level=np.nan, signed=False)
         if not last:
@@ -278,10 +299,12 @@ class Draw:
     def _function(self, node: Node, goal: Goal | None) -> None:
         function, argument = FUNCTIONS[node.op], node.args[0]
         if node.op == "where":
-            for part, wanted in zip(node.args, (None, goal, goal), strict=True):
-                self._assign(part, wanted)
-        elif node.op in ("max", "min"):
-            self._sum([(1, argument), (-1, node.args[1])], goal, False)
+            switches = any(FUNCTIONS[part.op].edge for part in walk(argument) if part.args)
+            for part in node.args if switches else node.args[::-1]:
+                self._assign(part, None if part is argument else goal)
+        elif node.op in ("max", "min", "arctan2"):
+            wanted = None if node.op == "arctan2" else goal
+            self._sum([(1, argument), (-1, node.args[1])], wanted, False)
         elif node.op in _SCALE_FREE:
             power = {"sqrt": 0.5, "cbrt": 1 / 3, "abs": 1.0}[node.op]
             self._assign(
@@ -297,7 +320,9 @@ class Draw:
         elif function.period:
             unit = function.period / TURN
             phase = self.rng.uniform(-np.pi, np.pi, (self.count, 1))
-            self._assign(argument, Goal(phase * unit, True, unit, wave=True))
+            # The square of a wave repeats twice as often as the wave.
+            swing = unit / 2 if node in self.rectified else unit
+            self._assign(argument, Goal(phase * unit, True, swing, wave=True))
         else:
             for part in node.args:
                 varying = self._varies(part)

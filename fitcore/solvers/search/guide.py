@@ -61,8 +61,8 @@ class Guide:
             return blind
         chosen = peaks[np.searchsorted(odds, rng.random((count, 1)))]
         chosen += one_cycle * 0.5 * rng.uniform(-1, 1, (count, 1)) ** 3
-        # The strongest line may be a harmonic, as it is for cos² or a narrow pulse.
-        chosen *= rng.choice([1, 1, 1, 1, 1, 1, 1, 1 / 2, 1 / 2, 1 / 2, 1 / 3, 2], (count, 1))
+        # The strongest line may be a harmonic, as it is for a narrow pulse.
+        chosen *= rng.choice([1, 1, 1, 1, 1, 1, 1, 1, 1 / 2, 1 / 2, 1 / 3, 2], (count, 1))
         return np.where((rng.random((count, 1)) < 0.75) & (chosen <= highest), chosen, blind)
 
     def _spectrum(self, clock: Floats | None) -> tuple[Spectrum, Floats, Floats]:
