@@ -1,0 +1,25 @@
+"""Files become typed tables, and tables become the points of a fit."""
+
+from fitcore.tables.guess import guess_selection
+from fitcore.tables.options import ReadOptions
+from fitcore.tables.points import select, with_computed
+from fitcore.tables.reader import MAX_BYTES, read_table, table_from_columns
+from fitcore.tables.selection import Computed, Errors, Filter, Selection
+from fitcore.tables.table import ROW_NUMBER, Column, Table
+
+__all__ = [
+    "MAX_BYTES",
+    "ROW_NUMBER",
+    "Column",
+    "Computed",
+    "Errors",
+    "Filter",
+    "ReadOptions",
+    "Selection",
+    "Table",
+    "guess_selection",
+    "read_table",
+    "select",
+    "table_from_columns",
+    "with_computed",
+]

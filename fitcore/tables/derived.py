@@ -1,0 +1,214 @@
+"""Columns and names that a file implies without writing them out."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitcore.axis import Axis
+from fitcore.notices import Notice
+from fitcore.tables.cells import MISSING, NUMBER, QUANTITY, TEXT, Texts
+from fitcore.tables.layout import Layout
+from fitcore.tables.table import Column
+from fitcore.tables.times import calendar_dates
+
+_SETTINGS_ROWS = 200
+_SETTINGS_COLUMNS = 40
+_START = re.compile(r"(?:x|t|time|horizontal)?(?:start|origin|zero)(?:time)?|[xt]0|firstx")
+_STEP = re.compile(
+    r"(?:x|t|time)?incr(?:ement)?|delta[xt]|d[xt]|(?:x|time)step|(?:sampl(?:e|ing)|time)(?:interval|period|time)"
+)
+_RATE = re.compile(r"sampl(?:e|ing)(?:rate|frequency)|fs")
+_PREFIXES = {
+    "p": 1e-12,
+    "n": 1e-9,
+    "u": 1e-6,
+    "µ": 1e-6,
+    "μ": 1e-6,
+    "m": 1e-3,
+    "": 1,
+    "k": 1e3,
+    "M": 1e6,
+    "G": 1e9,
+}
+_TIME_UNIT = re.compile(r"([pnuµμmkMG]?)(?:s|sec|seconds?|Hz|Sa?/s|sps|)")
+_DATE_NAME = re.compile(r"date|datum|fecha|日期|yyyymmdd|^day$", re.IGNORECASE)
+_INDEX_NAME = re.compile(r"|x|n|i|#|no\.?|nr\.?|index|samples?|points?|sequence", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`key` is in lower case with only its letters and digits."""
+
+    key: str
+    unit: str
+    value: str
+
+
+def settings_of(layout: Layout) -> Iterator[Setting]:
+    """Labels above or beside the table, each with the value to its right or below it."""
+    grid, block = layout.grid, layout.block
+    width = min(len(grid.codes), _SETTINGS_COLUMNS)
+    outside = np.setdiff1d(np.arange(width), block.columns)
+    for row in range(
+        max(0, block.rows[0] - _SETTINGS_ROWS), min(block.rows[0] + 30, block.rows[-1])
+    ):
+        for column in range(width) if row < block.rows[0] else outside:
+            if not MISSING < grid.kinds[column, row] <= TEXT:
+                continue
+            label, *rest = re.split(r"\s*[:=]\s*", grid.text(column, row)[:200], maxsplit=1)
+            right = grid.line(row, range(column + 1, min(column + 2, width)))
+            below = (
+                row == layout.header.row
+                and column in outside
+                and grid.kinds[column, row + 1] == NUMBER
+            )
+            value = grid.text(column, row + 1) if below else next(filter(None, rest + right), "")
+            name, _, unit = re.sub(r"[)\]]", "", label).replace("[", "(").partition("(")
+            yield Setting(re.sub(r"[\W_]", "", name.lower()), unit.strip(), value)
+
+
+def with_stated_names(columns: list[Column], settings: list[Setting]) -> list[Column]:
+    """Name two nameless columns from settings such as "X units" and "Y label"."""
+    if len(columns) != 2 or any(column.axis.name for column in columns):
+        return columns
+    stated = {setting.key.removesuffix("s"): setting.value for setting in settings}
+    return [
+        Column(
+            column.values,
+            replace(
+                column.axis,
+                name=stated.get(f"{letter}label") or (letter if f"{letter}unit" in stated else ""),
+                unit=column.axis.unit or stated.get(f"{letter}unit", ""),
+            ),
+        )
+        for letter, column in zip("xy", columns, strict=True)
+    ]
+
+
+def counts_rows(column: Column) -> bool:
+    """Whether a column is 0, 1, 2, ... or 1, 2, 3, ..."""
+    values = column.values
+    if (
+        column.kind != "number"
+        or len(values) < 2
+        or values[0] not in (0, 1)
+        or values[-1] != values[0] + len(values) - 1
+    ):
+        return False
+    return bool((np.diff(values) == 1).all())
+
+
+def with_sampled_time(
+    columns: list[Column], settings: list[Setting]
+) -> tuple[list[Column], Notice | None]:
+    """Put first the time that a start and an increment define, if the table has no x of its own."""
+    step = _seconds(settings, _STEP) or 1 / (_seconds(settings, _RATE) or np.inf)
+    first = columns[0]
+    if not step or any(column.kind in ("date", "duration") for column in columns):
+        return columns, None
+    indexed = (
+        len(columns) > 1 and counts_rows(first) and bool(_INDEX_NAME.fullmatch(first.axis.name))
+    )
+    if not indexed and len(columns) > 1 and any(map(_could_be_x, columns[:2])):
+        return columns, None
+    start = _seconds(settings, _START) or 0.0
+    with np.errstate(all="ignore"):
+        values = start + step * np.arange(len(first.values))
+    timed = not any(s.key in ("deltax", "dx", "xstep") for s in settings)
+    time = Column(values, Axis("Time", "s") if timed else Axis("x"))
+    message = f"{time.axis.name} was computed from the start ({start:g}) and the increment ({step:g}) in the file."
+    return [time, *columns[indexed:], *columns[:indexed]], Notice("time_computed", message)
+
+
+def _could_be_x(column: Column) -> bool:
+    if column.kind != "number":
+        return False
+    known = column.values[np.isfinite(column.values)]
+    named = re.match(r"time|zeit|[xt]$", column.axis.name, re.IGNORECASE)
+    return bool(named or (known[1:] >= known[:-1]).all() or (known[1:] <= known[:-1]).all())
+
+
+def _seconds(settings: list[Setting], key: re.Pattern[str]) -> float | None:
+    """A setting in seconds or hertz."""
+    for setting in settings:
+        if not key.fullmatch(setting.key):
+            continue
+        for group in Texts(["", setting.value]).groups(np.ones(1, np.int32)):
+            number = group.shape.number
+            unit = number and _TIME_UNIT.fullmatch(number.unit or setting.unit)
+            if number and unit and group.shape.kind in (QUANTITY, NUMBER):
+                value = float(number.values(group.letters, next(iter(number.places)))[0])
+                return value * _PREFIXES[unit[1]] if np.isfinite(value) else None
+    return None
+
+
+def with_compact_dates(column: Column) -> Column:
+    """Whole numbers such as 20240131, under a name that says date, are dates."""
+    if column.kind != "number" or not _DATE_NAME.search(column.axis.name):
+        return column
+    known = np.isfinite(column.values)
+    values = column.values[known]
+    if not values.size or values.min() < 1.7e7 or values.max() > 2.3e7 or (values % 1).any():
+        return column
+    whole = np.where(known, column.values, 0).astype(np.int64)
+    dates = calendar_dates(whole // 10000, whole // 100 % 100, whole % 100)
+    return column if np.isnat(dates[known]).any() else Column(dates, column.axis)
+
+
+def with_joined_times(columns: list[Column]) -> tuple[list[Column], Notice | None]:
+    """A column of days beside a column of times of day gains their sum, in its place."""
+    day = np.timedelta64(1, "D")
+    for at, (dates, clock) in enumerate(zip(columns, columns[1:], strict=False)):
+        if (dates.kind, clock.kind) != ("date", "duration"):
+            continue
+        whole_days = not (dates.values > dates.values.astype("M8[D]")).any()
+        named = re.match(
+            r"$|time|zeit|uhr|heure|hora|hour|utc|clock|时间|时刻", clock.axis.name, re.IGNORECASE
+        )
+        if whole_days and named and not (clock.values > day).any():
+            joined = Column(dates.values + clock.values, Axis("Date and time"))
+            notice = Notice(
+                "times_joined", "The dates and the times of day were joined in one column."
+            )
+            return [*columns[:at], joined, *columns[at + 2 :], dates, clock], notice
+    return columns, None
+
+
+def past_midnight(column: Column) -> tuple[Column, Notice | None]:
+    """Times of day that run on through midnight keep counting."""
+    if column.kind != "duration":
+        return column, None
+    known = np.flatnonzero(~np.isnat(column.values))
+    hours = column.values[known] / np.timedelta64(1, "h")
+    steps = np.diff(hours)
+    wraps = steps < -12
+    if not wraps.any() or hours.max() >= 24 or (steps[~wraps] < 0).any():
+        return column, None
+    values = column.values.copy()
+    values[known[1:]] += np.cumsum(wraps).astype("m8[D]")
+    message = (
+        f"{column.axis.name or 'The time'} passes midnight, so later times count on from 24:00."
+    )
+    return Column(values, column.axis), Notice("past_midnight", message)
+
+
+def with_index_last(columns: list[Column]) -> list[Column]:
+    """A nameless count before named columns is a data frame's index, and rarely the x."""
+    named = [column for column in columns[1:] if column.axis.name and column.kind != "text"]
+    if columns[0].axis.name or len(named) < 2 or not counts_rows(columns[0]):
+        return columns
+    return [*columns[1:], Column(columns[0].values, Axis("Index"))]
+
+
+def sections(layout: Layout, columns: list[Column]) -> Column | None:
+    """A number for each of several runs that stand one below the other, so they can be filtered."""
+    breaks = layout.block.breaks
+    x = next((column.values for column in columns if column.kind != "text"), None)
+    if x is None or not breaks.size or breaks[0] < 2 or 3 * len(breaks) > len(x):
+        return None
+    restarts = breaks[(x[breaks] < x[breaks - 1]) == (x[0] < x[1])]
+    if not restarts.size or len(restarts) < np.count_nonzero((x[1:] < x[:-1]) == (x[0] < x[1])) / 2:
+        return None
+    return Column(np.searchsorted(restarts, np.arange(len(x)), side="right") + 1.0, Axis("Section"))

@@ -1,0 +1,195 @@
+"""The names and units of a table's columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitcore.arrays import Ints
+from fitcore.tables.block import Block
+from fitcore.tables.cells import COMMENT, COMMENT_MARK, EMPTY, MISSING, NUMBER
+from fitcore.tables.grid import Grid
+
+_SYMBOL = (
+    r"(?:[pnuµμmckMG]?(?:m|s|g|A|V|W|J|N|Pa|Hz|[ΩΩ]|[Oo]hms?|mol|M|L|l|eV|Wh|Ah|bar|rad|sec)"
+    r"|[pnuµμm][FHTSC]|hPa|K|h|d|°[CF]?|º[CF]|℃|℉|%|‰|\$|€|£|dBm?|ppm|ppb|rpm|psi|atm|Torr|mmHg|Å|AU|a\.u\.)"
+    r"(?:\^?-?[1-3]|[⁻¹²³]+)?"
+)
+_UNIT = re.compile(
+    rf"(?:1|{_SYMBOL})(?:[/·*. ]{_SYMBOL})+|{_SYMBOL}"
+    r"|(?i:(?:milli|micro|nano|kilo)?(?:second|volt|amp|ampere|watt|meter|metre|gram|newton|hertz)s?"
+    r"|min|mins|minutes|hr|hrs|hours|days|years|deg ?[CF]?|degrees|celsius|kelvin|percent|counts|cps"
+    r"|usd|eur|gbp|lbs?|ft|mph|lux|arb\.?(?: units?)?)"
+)
+_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[（]([^\[\]（）]*)[)\]）]")
+_AFTER_NAME = re.compile(r"(.+?)(?:\s*/\s*|,\s+|\s+in\s+|\s+)(\S+)")
+_ROWS_ABOVE = 6
+
+
+@dataclass(frozen=True)
+class Header:
+    """`row` indexes the row of names, and `rows` every row that the header uses."""
+
+    names: Sequence[str]
+    units: Sequence[str]
+    row: int | None = None
+    rows: tuple[int, ...] = ()
+
+
+def find_header(grid: Grid, block: Block, row: int | None = None) -> Header:
+    """The header above a block, or the one at the row index `row`."""
+    columns = block.columns
+    above = _rows_above(grid, block, row or 0)
+    if row is None:
+        row = _names_row(grid, block, above)
+    if row is None:
+        return Header([""] * len(columns), [""] * len(columns))
+    used = [row]
+    names = _names_in(grid, row, columns)
+    units = [""] * len(columns)
+    for below in sorted(r for r in above if r > row):
+        if _is_units_row(grid, below, columns):
+            units = [_bare_unit(cell) for cell in _names_in(grid, below, columns)]
+            used.append(below)
+            break
+    if len(set(names)) < len(names) and row and (groups := _groups_above(grid, row - 1, columns)):
+        names = [f"{group} {name}".strip() for group, name in zip(groups, names, strict=True)]
+        used.append(row - 1)
+    return Header(names, units, row, tuple(used))
+
+
+def _rows_above(grid: Grid, block: Block, top: int) -> list[int]:
+    """The nearest rows that say anything over the block's columns, nearest first."""
+    top = max(top, block.rows[0] - 50)
+    said = (grid.kinds[block.columns, top : block.rows[0]] > MISSING).any(axis=0)
+    return [int(row) + top for row in np.flatnonzero(said)[::-1][:_ROWS_ABOVE]]
+
+
+def _names_row(grid: Grid, block: Block, above: list[int]) -> int | None:
+    covering = [_covers(grid, row, block) for row in above]
+    for at, row in enumerate(above[:3]):
+        # Names stand over their units, whatever else the lines between units and data say.
+        if covering[at + 1 : at + 2] == [True] and row - above[at + 1] <= 2:
+            if _is_units_row(grid, row, block.columns) and not _is_setting(
+                grid, above[at + 1 :], block
+            ):
+                return above[at + 1]
+        if not covering[at]:
+            break
+    for at, row in enumerate(above):
+        if not covering[at]:
+            continue
+        kinds = grid.kinds[block.main, row]
+        higher = above[at + 1] if covering[at + 1 : at + 2] == [True] else None
+        if (kinds >= NUMBER).any():
+            if _is_setting(grid, above[at:], block):
+                return None
+            if (
+                higher == row - 1
+                and (grid.kinds[block.main, higher] < NUMBER).all()
+                and not _is_units_row(grid, higher, block.columns)
+                and len(above) == at + 2
+            ):
+                return higher
+        if at == 0 or (
+            at <= 2 and higher != row - 1 and (kinds < NUMBER).all() and len(block.main) > 1
+        ):
+            return row
+        return None
+    return None
+
+
+def _is_setting(grid: Grid, rows: list[int], block: Block) -> bool:
+    """Whether the first of these rows is a label and its number, and not names."""
+    if len(block.columns) != 2 or grid.kinds[block.columns[1], rows[0]] < NUMBER:
+        return False
+    listed = len(rows) > 1 and rows[1] == rows[0] - 1 and grid.kinds[block.columns, rows[1]].all()
+    return bool(listed or grid.text(block.columns[0], rows[0]).endswith((":", "=")))
+
+
+def _covers(grid: Grid, row: int, block: Block) -> bool:
+    """Whether a row has a cell for most columns. The first may lack one, as an index does."""
+    named = np.array([bool(name) for name in _names_in(grid, row, block.columns)])
+    main = named[np.isin(block.columns, block.main)]
+    if grid.text(block.columns[0], row).lower().startswith("sep="):
+        return False
+    if grid.kinds[block.columns[0], row] == COMMENT and block.columns[-1] + 1 < len(grid.kinds):
+        if grid.kinds[block.columns[-1] + 1, row] != EMPTY:
+            return False
+    if len(block.columns) == 1:
+        return bool(named[0])
+    return bool(named[1:].all() or main.all() or (main.sum() >= 2 and 2 * main.sum() >= len(main)))
+
+
+def _names_in(grid: Grid, row: int, columns: Ints) -> list[str]:
+    cells = [" ".join(cell.split()) for cell in grid.line(row, columns)]
+    if (mark := COMMENT_MARK.match(cells[0])) and not cells[0].startswith(("% ", "# of ")):
+        cells[0] = cells[0][mark.end() :] or cells[0]
+        # A comment need not use the separator of the data.
+        if len(cells) > 1 and not any(cells[1:]):
+            for pattern in (r"\s*[,;]\s*", r"\s+(?![(\[])"):
+                if len(parts := re.split(pattern, cells[0])) == len(cells):
+                    return parts
+    return cells
+
+
+def _is_units_row(grid: Grid, row: int, columns: Ints) -> bool:
+    cells = [cell for cell in _names_in(grid, row, columns) if _bare_unit(cell)]
+    units = sum(bool(_UNIT.fullmatch(cell)) or cell != _bare_unit(cell) for cell in cells)
+    labelled = bool(cells) and cells[0].lower().rstrip(":") in ("unit", "units")
+    return labelled or 2 * units > len(cells) or (len(cells) > 2 and units >= 2)
+
+
+def _bare_unit(cell: str) -> str:
+    found = _BRACKETED.fullmatch(cell[:200])
+    unit = found[2].strip() if found and not found[1] else cell
+    return "" if unit in ("-", "–", "#") else unit
+
+
+def _groups_above(grid: Grid, row: int, columns: Ints) -> list[str]:
+    """Titles such as "Run 1" that each stand over several columns."""
+    cells = grid.line(row, columns)
+    if sum(map(bool, cells)) < 2:
+        return []
+    for at in range(1, len(cells)):
+        cells[at] = cells[at] or cells[at - 1]
+    return cells
+
+
+def name_and_unit(label: str) -> tuple[str, str]:
+    """Split "Time (s)", "U [V]", "t/ms" or "Length µm"."""
+    if len(label) > 200:
+        return label, ""
+    found = _BRACKETED.fullmatch(label)
+    if found and found[1] and found[2].count("(") == found[2].count(")"):
+        # f(x) and log(dose) are names.
+        spaced = label[len(found[1])] != "("
+        if (
+            _UNIT.fullmatch(found[2])
+            and not re.fullmatch("ln|log|log10|sqrt|sin|cos|exp", found[1])
+            or (spaced and not found[2].isdigit())
+        ):
+            return found[1], found[2].strip()
+    found = _AFTER_NAME.fullmatch(label)
+    if found and _UNIT.fullmatch(found[2]) and not re.fullmatch(r"[\d.,]+", found[1]):
+        # "Channel A" and "Run d" are names too.
+        if not re.fullmatch(r" [A-Za-z]\d?", label[len(found[1]) :]):
+            return found[1], found[2]
+    return label, ""
+
+
+def distinct_names(labels: Sequence[tuple[str, str]]) -> list[str]:
+    """Names that tell the columns apart, by their units if possible and otherwise by number."""
+    counts, pairs = Counter(name for name, _ in labels), Counter(labels)
+    taken: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for name, unit in labels:
+        base = f"{name} {unit}".strip() if counts[name] > pairs[name, unit] else name
+        candidate = base
+        while candidate in taken or (candidate != name and candidate in counts):
+            repeats[base] += 1
+            candidate = f"{base} {repeats[base] + 1}"
+        taken[candidate] = None
+    return list(taken)

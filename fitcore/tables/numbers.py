@@ -1,0 +1,118 @@
+"""How numbers are spelled.
+
+Everything here works on a cell's *shape*: its text with each digit turned into 0. A column of a
+million cells has a handful of shapes, so each is parsed once and its cells converted as an array.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitcore.arrays import Floats
+
+_MINUS = "-−–—‐‑‒﹣－"
+_SIGN = f"[{_MINUS}+]"
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥￥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY|kr\.?|zł|Kč)"
+_GROUPING = "'’ _"
+_NUMBER = re.compile(
+    rf"""(?:'|=\"?)?
+    (?P<lead>{_CURRENCY})?\ ?(?P<open>\()?(?P<sign>{_SIGN})?\ ?(?P<inner>{_CURRENCY})?\ ?
+    (?P<digits>[.,]?0(?:[0.,{_GROUPING}]*0)?\.?)
+    (?:[eEdD](?P<power_sign>{_SIGN})?(?P<power>0+))?
+    (?P<trailing_minus>-)?\ ?
+    (?P<unit>{_CURRENCY}|[%％‰]|[°º]?[^\W\d_]{{1,5}}[²³]?(?:/[^\W\d_]{{1,4}}[²³]?)?|[°℃℉])?
+    (?P<close>\))?(?:\ ?(?P<tail>{_CURRENCY}))?\"?(?:\ +\#.*)?""",
+    re.VERBOSE,
+)
+_PERCENT_PLACES = {"%": 2, "％": 2, "‰": 3}
+
+
+def _digits_pattern(mark: str, thousands: str) -> re.Pattern[str]:
+    grouped = (
+        rf"0{{1,3}}(?:[{thousands}{_GROUPING}]000)+|0{{1,2}}(?:[{thousands}]00)+[{thousands}]000"
+    )
+    return re.compile(rf"(?P<whole>0*|{grouped})(?:[{mark}](?P<fraction>0*))?")
+
+
+_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+
+
+@dataclass(frozen=True)
+class NumberShape:
+    """`places` maps each decimal mark that makes sense of the shape to its count of decimals."""
+
+    places: dict[str, int]
+    digits: tuple[int, ...]
+    negative: bool
+    power: tuple[int, ...]
+    power_negative: bool
+    unit: str
+    currency: bool
+
+    @property
+    def percent(self) -> bool:
+        return self.unit in _PERCENT_PLACES
+
+    @property
+    def quantity(self) -> bool:
+        """Whether it ends in letters, which may be a unit or may make it a label."""
+        return bool(self.unit) and not self.percent and not self.currency
+
+    @property
+    def ambiguous(self) -> bool:
+        return len(set(self.places.values())) > 1
+
+    def values(self, letters: NDArray[np.uint8], mark: str) -> Floats:
+        """The numbers in rows of ASCII codes, correctly rounded."""
+        exponent = whole_numbers(letters[:, self.power]) * (-1 if self.power_negative else 1)
+        exponent = np.clip(
+            exponent - self.places[mark] - _PERCENT_PLACES.get(self.unit, 0), -999, 999
+        )
+        count = len(self.digits)
+        spelled = np.empty((len(letters), count + 5), np.uint8)
+        spelled[:, :count] = letters[:, self.digits]
+        spelled[:, count] = ord("e")
+        spelled[:, count + 1] = np.where(exponent < 0, ord("-"), ord("+"))
+        spelled[:, count + 2 :] = np.abs(exponent)[:, None] // (100, 10, 1) % 10 + ord("0")
+        with np.errstate(over="ignore"):
+            values = spelled.view(f"S{count + 5}")[:, 0].astype(np.float64)
+        return -values if self.negative else values
+
+
+def whole_numbers(digits: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """Rows of ASCII digits as integers."""
+    total = np.zeros(len(digits), np.int64)
+    for column in digits.T:
+        total = total * 10 + (column - ord("0"))
+    return total
+
+
+def number_shape(shape: str) -> NumberShape | None:
+    found = _NUMBER.fullmatch(shape)
+    if not found or bool(found["open"]) != bool(found["close"]) or len(found["power"] or "") > 4:
+        return None
+    signs = [sign for sign in found.group("open", "sign", "trailing_minus") if sign]
+    places = {
+        mark: len(parts["fraction"] or "")
+        for mark, pattern in _DIGITS.items()
+        if (parts := pattern.fullmatch(found["digits"]))
+        # Nobody groups the thousands of a mantissa.
+        and not (found["power"] and parts["whole"].strip("0"))
+    }
+    if not places or len(signs) > 1:
+        return None
+    currency = found["lead"] or found["inner"] or found["tail"]
+    unit = found["unit"] or currency or ""
+    if currency and unit != currency:
+        return None
+    return NumberShape(
+        places,
+        digits=tuple(at for at in range(*found.span("digits")) if shape[at] == "0"),
+        negative=bool(signs) and signs != ["+"],
+        power=tuple(range(*found.span("power"))),
+        power_negative=found["power_sign"] not in (None, "+"),
+        unit=unit,
+        currency=bool(re.fullmatch(_CURRENCY, unit)),
+    )

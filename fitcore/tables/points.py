@@ -1,0 +1,161 @@
+"""From a table and a selection to the points of a fit."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fitcore.arrays import Floats, Mask
+from fitcore.axis import Axis
+from fitcore.dataset import Dataset, make_dataset
+from fitcore.errors import InputError
+from fitcore.tables.columns import typed_value
+from fitcore.tables.header import name_and_unit
+from fitcore.tables.selection import Computed, Errors, Filter, Selection
+from fitcore.tables.table import Column, Table
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def select(table: Table, selection: Selection) -> Dataset:
+    """The chosen points, with a record of every row that is left out."""
+    table = with_computed(table, selection.computed)
+    variables = {
+        name: _numbers(table, column, selection) for name, column in selection.variables.items()
+    }
+    y, y_axis = _numbers(table, selection.y, selection)
+    if selection.x_errors.kind == "weights":
+        raise InputError("Errors in x cannot be weights. Give their standard deviations.")
+    data = Dataset(
+        {name: values for name, (values, _) in variables.items()},
+        y,
+        {name: axis for name, (_, axis) in variables.items()},
+        y_axis,
+        sigma=_errors(table, selection.errors, y, selection),
+        absolute=selection.errors.absolute and selection.errors.kind not in ("none", "weights"),
+        x_sigma=_errors(table, selection.x_errors, next(iter(variables.values()))[0], selection),
+        source_rows=table.rows,
+        source=table.name,
+    )
+    # The user's own choices come first: what is wrong in a row that is not wanted does not matter.
+    for each in selection.filters:
+        data = data.without(~_at(data, table, _passes(table, each)), "filtered", f"not {each}")
+    if selection.excluded:
+        data = data.without(np.isin(data.rows, selection.excluded), "excluded", "excluded by you")
+    low, high = selection.x_range
+    if (low, high) != (None, None):
+        outside = (data.x < (-np.inf if low is None else low)) | (
+            data.x > (np.inf if high is None else high)
+        )
+        data = data.without(outside, "outside_range", "outside the fit range")
+    used = {table.column(name).axis.name for name in (*selection.variables.values(), selection.y)}
+    for cells in table.unreadable:
+        if table.column(cells.column).axis.name in used:
+            reason = f"{cells.column} could not be read"
+            data = data.without(np.isin(data.rows, cells.rows), "rows_unreadable", reason)
+    return _checked(data, weighted=selection.errors.kind == "weights")
+
+
+def _checked(data: Dataset, weighted: bool) -> Dataset:
+    """The wanted rows, put through the checks that any arrays get."""
+    checked = make_dataset(
+        data.variables,
+        data.y,
+        sigma=None if weighted else data.sigma,
+        weights=data.sigma if weighted else None,
+        x_sigma=data.x_sigma,
+        axes=data.axes,
+        y_axis=data.y_axis,
+        rows=data.rows,
+        source=data.source,
+    )
+    return replace(checked, absolute=data.absolute, left_out=(*data.left_out, *checked.left_out))
+
+
+def with_computed(table: Table, computed: Sequence[Computed]) -> Table:
+    """The table with these columns added. Each may use those before it."""
+    for each in computed:
+        from fitcore.formula import evaluate_expression
+
+        name, unit = name_and_unit(each.name.strip())
+        if not name or name in table.columns:
+            raise InputError(
+                f'A computed column needs a name of its own, and "{name}" is empty or taken.'
+            )
+        known = {other: _counted(table.column(other))[0] for other in table.numeric_names}
+        column = Column(evaluate_expression(each.formula, known), Axis(name, unit))
+        table = replace(table, columns={**table.columns, name: column})
+    return table
+
+
+def _at(data: Dataset, table: Table, mask: Mask) -> Mask:
+    """A mask over the table's rows, for the rows that the dataset still has."""
+    return mask if len(data) == len(table) else mask[np.searchsorted(table.rows, data.rows)]
+
+
+def _numbers(table: Table, name: str, selection: Selection) -> tuple[Floats, Axis]:
+    column = table.column(name)
+    if column.kind == "text":
+        found = next(
+            ((row, cell) for row, cell in zip(table.rows, column.values, strict=True) if cell), None
+        )
+        holds = f': row {found[0]} holds "{found[1][:40]}"' if found else ""
+        raise InputError(f"{column.axis.name} is a text column{holds}. Choose a column of numbers.")
+    return _counted(column, selection.time_unit, selection.time_origin)
+
+
+def _counted(
+    column: Column, unit: str | None = None, origin: str | None = None
+) -> tuple[Floats, Axis]:
+    """Numbers as they are, and times as a count of units since an origin."""
+    if column.kind == "number":
+        return column.values, column.axis
+    axis = replace(column.axis, unit=unit or "")
+    if origin and column.kind == "date":
+        start = typed_value(origin, "date", "The time origin")
+        axis = replace(axis, origin=str(np.datetime_as_string(start, unit="auto")))
+    axis = axis.adapted_to(column.values)
+    return axis.numbers(column.values), axis
+
+
+def _errors(table: Table, errors: Errors, of: Floats, selection: Selection) -> Floats | None:
+    if errors.kind == "none":
+        return None
+    if errors.kind == "sqrt":
+        return np.sqrt(np.maximum(of, 0))
+    if errors.kind in ("column", "weights"):
+        if errors.column is None:
+            raise InputError("The errors need a column. Choose one.")
+        return _numbers(table, errors.column, selection)[0]
+    if not isinstance(errors.value, int | float) or not 0 < errors.value < np.inf:
+        raise InputError(f"The size of the errors must be a number above 0, not {errors.value}.")
+    return (
+        np.full(len(of), float(errors.value))
+        if errors.kind == "constant"
+        else np.abs(of) * (errors.value / 100)
+    )
+
+
+def _passes(table: Table, rule: Filter) -> Mask:
+    column = table.column(rule.column)
+    ordering = _ORDERINGS.get(rule.comparison)
+    wanted: list[Any]
+    if column.kind == "text":
+        if ordering:
+            raise InputError(f"{column.axis.name} holds text, so filter it with = or !=.")
+        wanted = [
+            value or None if isinstance(value, str) else f"{value:.15g}" for value in rule.values
+        ]
+    else:
+        wanted = [
+            typed_value(value, column.kind, f"The filter on {column.axis.name}", table.detected)
+            for value in rule.values
+        ]
+    if ordering:
+        return np.asarray(ordering(column.values, wanted[0]))
+    equal = np.zeros(len(table), bool)
+    for value in wanted:
+        equal |= column.values == value
+    return equal if rule.comparison == "==" else ~equal

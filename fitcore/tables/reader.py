@@ -1,0 +1,227 @@
+"""From a file to a typed table."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from fitcore.axis import Axis
+from fitcore.dataset import named_columns
+from fitcore.errors import InputError
+from fitcore.notices import Notice, listed
+from fitcore.tables import derived
+from fitcore.tables.columns import ColumnReader
+from fitcore.tables.delimited import split_text
+from fitcore.tables.grid import Grid
+from fitcore.tables.header import distinct_names, name_and_unit
+from fitcore.tables.layout import Layout, find_layout
+from fitcore.tables.options import ReadOptions
+from fitcore.tables.report import layout_notices, summary, table_size
+from fitcore.tables.table import Column, Table, Unreadable
+
+MAX_BYTES = 500 * 2**20
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[Any]
+
+
+def read_table(
+    source: Source, name: str = "", *, options: ReadOptions | None = None, **overrides: Any
+) -> Table:
+    """Find and type the table in a text file or a workbook.
+
+    `source` is a path, bytes or an open file. The overrides are the fields of `ReadOptions`:
+    `sheet`, `header_row`, `separator`, `decimal`, `encoding`, `orientation` and `day_first`.
+    """
+    given = {field: value for field, value in overrides.items() if value is not None}
+    options = ReadOptions.from_dict((options or ReadOptions()).to_dict() | given)
+    name = name or _name_of(source)
+    try:
+        data = _bytes_of(source)
+        if not data or data.isspace():
+            raise InputError("The file is empty. Choose one that holds a table of numbers.")
+        read = _read_workbook if data.startswith(_WORKBOOK_STARTS) else _read_text
+        return replace(read(data, options), name=name, options=options)
+    except MemoryError:
+        raise InputError(
+            "There is not enough memory for this table. Save the part that you need as a new file."
+        ) from None
+
+
+def _name_of(source: Source) -> str:
+    path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
+    return Path(path).name if isinstance(path, str | os.PathLike) else ""
+
+
+def _bytes_of(source: Source) -> bytes:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        try:
+            _check_length(path.stat().st_size)
+            with path.open("rb") as file:
+                return _bytes_of(file)
+        except InputError:
+            raise
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"Cannot open {str(source)[:200]}: {cause}. Check the path.") from None
+    if not isinstance(source, bytes | bytearray | memoryview):
+        if not hasattr(source, "read"):
+            raise InputError(
+                f"Cannot read a table from {type(source).__name__}. Give a path, bytes or an open file."
+            )
+        content = source.read(MAX_BYTES + 1)
+        source = content.encode(errors="replace") if isinstance(content, str) else bytes(content)
+    _check_length(len(source))
+    return bytes(source)
+
+
+def _check_length(count: int) -> None:
+    if count > MAX_BYTES:
+        raise InputError(
+            f"The file is larger than the limit of {MAX_BYTES >> 20} MB. Save the part that you need as a new file."
+        )
+
+
+def _read_text(data: bytes, options: ReadOptions) -> Table:
+    text = split_text(data, options)
+    layout = find_layout(text.grid, options.header_row, options.orientation)
+    if layout is None:
+        raise _no_numbers(text.grid)
+    found = replace(options, sheet=None, separator=text.separator, encoding=text.encoding.lower())
+    table = _table(layout, found, text.decimal)
+    return replace(table, ambiguities=(*filter(None, [text.doubt]), *table.ambiguities))
+
+
+def _read_workbook(data: bytes, options: ReadOptions) -> Table:
+    from fitcore.tables.workbook import read_sheets
+
+    names, sheets = read_sheets(data, options.sheet)
+    grids = dict(sheets)
+    layouts = {
+        name: found for name, grid in grids.items() if (found := find_layout(grid, None, None))
+    }
+    if not layouts:
+        raise _no_numbers(next(iter(grids.values())))
+    # The first sheet with a real table, so that a cover or a short summary is passed over.
+    enough = min(max(layout.worth for layout in layouts.values()) / 2, 12)
+    sheet = next(name for name, layout in layouts.items() if layout.worth >= enough)
+    layout: Layout | None = layouts[sheet]
+    if options.header_row is not None or options.orientation:
+        layout = find_layout(grids[sheet], options.header_row, options.orientation)
+    if layout is None:
+        raise _no_numbers(grids[sheet])
+    table = _table(layout, replace(options, sheet=sheet, separator=None, encoding=None), None)
+    others = [name for name, layout in layouts.items() if name != sheet and layout.worth >= enough]
+    message = f"Sheet {sheet} was read. There are also numbers in {listed(others)}."
+    remarks = [Notice("other_sheets", message)] if others else []
+    return replace(table, sheets=names, remarks=(*remarks, *table.remarks))
+
+
+def _no_numbers(grid: Grid) -> InputError:
+    first = next(filter(None, grid.texts.texts), "")[:40]
+    seen = f' The first cell holds "{first}".' if first and first.isprintable() else ""
+    return InputError(
+        f"No table of numbers was found.{seen} Give a CSV, text or spreadsheet file with columns of "
+        "numbers, or check the sheet, the separator and the header row."
+    )
+
+
+def _table(layout: Layout, options: ReadOptions, stored_mark: str | None) -> Table:
+    grid, block, header = layout.grid, layout.block, layout.header
+    reader = ColumnReader(grid, block.columns.tolist(), block.rows, options, stored_mark)
+    rows = grid.row_numbers[block.rows]
+    columns, failures, remarks = [], [], []
+    for at, label, unit in zip(block.columns, header.names, header.units, strict=True):
+        typed = reader.read(at)
+        name, unit = (label, unit) if unit else name_and_unit(label)
+        if typed.values.dtype.kind in "Mm":
+            unit = ""
+        axis = Axis(
+            name, "" if typed.percent and unit == "%" else unit or typed.unit, typed.percent
+        )
+        column, notice = derived.past_midnight(
+            derived.with_compact_dates(Column(typed.values, axis))
+        )
+        columns.append(column)
+        remarks.append(notice)
+        if typed.unreadable.size:
+            texts = tuple(grid.text(at, row) for row in block.rows[typed.unreadable])
+            failures.append((column.values, rows[typed.unreadable], texts))
+    columns, notices = _with_implied(layout, columns)
+    named = _named(columns)
+    name_of = {id(column.values): name for name, column in named.items()}
+    detected = replace(
+        options,
+        header_row=0 if header.row is None else int(grid.row_numbers[header.row]),
+        decimal=reader.decimal or ".",
+        orientation="rows" if layout.turned else "columns",
+        day_first=reader.day_first,
+    )
+    return Table(
+        "",
+        named,
+        rows,
+        summary(layout, len(named), detected),
+        remarks=(*layout_notices(layout, options.separator), *filter(None, remarks + notices)),
+        unreadable=tuple(Unreadable(name_of[id(values)], *cells) for values, *cells in failures),
+        ambiguities=tuple(reader.ambiguities.values()),
+        detected=detected,
+    )
+
+
+def _with_implied(
+    layout: Layout, columns: list[Column]
+) -> tuple[list[Column], list[Notice | None]]:
+    settings = list(derived.settings_of(layout))
+    columns = derived.with_index_last(derived.with_stated_names(columns, settings))
+    columns, joined = derived.with_joined_times(columns)
+    columns, sampled = derived.with_sampled_time(columns, settings)
+    notices = [joined, sampled]
+    if section := derived.sections(layout, columns):
+        columns.append(section)
+        message = f"{section.values[-1]:.0f} runs stand one below the other. Filter by Section to fit one."
+        notices.append(Notice("sections", message, "warning"))
+    return columns, notices
+
+
+def _named(columns: list[Column]) -> dict[str, Column]:
+    labels = [
+        (column.axis.name or f"Column {at}", column.axis.unit)
+        for at, column in enumerate(columns, 1)
+    ]
+    return {
+        name: Column(
+            column.values,
+            replace(column.axis, name=name.removesuffix(f" {unit}") if unit else name),
+        )
+        for name, (_, unit), column in zip(distinct_names(labels), labels, columns, strict=True)
+    }
+
+
+def table_from_columns(columns: Any, name: str = "") -> Table:
+    """A table from a DataFrame, or from a mapping of labels such as "Time (s)" to arrays."""
+    made = [
+        Column(_as_column(cells), Axis(*name_and_unit(label)))
+        for label, cells in (named_columns(columns) or {}).items()
+    ]
+    lengths = {column.values.shape for column in made}
+    if len(lengths) != 1 or made[0].values.ndim != 1 or not made[0].values.size:
+        raise InputError("A table needs one or more columns, all of the same length.")
+    count = len(made[0].values)
+    return Table(name, _named(made), np.arange(1, count + 1), table_size(count, len(made)))
+
+
+def _as_column(cells: Any) -> Any:
+    values = np.array(cells)
+    if values.dtype.kind in "Mm":
+        return values.astype(f"{values.dtype.kind}8[us]")
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError):
+        return np.array(
+            [None if cell is None or cell != cell else str(cell) for cell in values.tolist()],
+            object,
+        )

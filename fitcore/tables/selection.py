@@ -1,0 +1,148 @@
+"""How a table becomes the points of a fit, as plain data that can be saved and replayed."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from fitcore.axis import SECONDS_IN
+from fitcore.errors import InputError
+from fitcore.notices import listed
+
+ERROR_KINDS = ("none", "column", "constant", "percent", "sqrt", "weights")
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Standard deviations: a `column`, a constant `value`, `value` percent, or the square root.
+
+    Errors that are not `absolute` only weigh the points against each other, as "weights" do.
+    """
+
+    kind: str = "none"
+    column: str | None = None
+    value: float | None = None
+    absolute: bool = True
+
+    def __post_init__(self) -> None:
+        if self.kind not in ERROR_KINDS:
+            raise InputError(
+                f"Errors cannot be {self.kind!r}. The kinds are {listed(ERROR_KINDS)}."
+            )
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Keeps the rows that pass. "==" and "!=" take several values, and the others one."""
+
+    column: str
+    comparison: str
+    values: tuple[str | float, ...]
+
+    def __post_init__(self) -> None:
+        values = self.values if isinstance(self.values, list | tuple) else [self.values]
+        object.__setattr__(self, "values", tuple(values))
+        if self.comparison not in COMPARISONS:
+            raise InputError(
+                f"A filter cannot compare by {self.comparison!r}. Use {', '.join(COMPARISONS)}."
+            )
+        if not values or (len(values) > 1 and self.comparison not in ("==", "!=")):
+            raise InputError(f"The filter on {self.column} needs one value to compare with.")
+
+    def __str__(self) -> str:
+        values = (value if isinstance(value, str) else f"{value:.15g}" for value in self.values)
+        return f"{self.column} {self.comparison.replace('==', '=')} {', '.join(values)}"
+
+
+@dataclass(frozen=True)
+class Computed:
+    """A new column. The formula names other columns, in backticks where a name is awkward."""
+
+    name: str
+    formula: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`variables` maps each variable of a formula to a column, the plotted one first.
+
+    `time_unit` and `time_origin` (ISO) say how dates and durations are counted, `x_range` is in
+    those numbers, and `excluded` holds source row numbers.
+    """
+
+    variables: Mapping[str, str]
+    y: str
+    errors: Errors = field(default=Errors())
+    x_errors: Errors = field(default=Errors())
+    time_unit: str | None = None
+    time_origin: str | None = None
+    filters: tuple[Filter, ...] = ()
+    computed: tuple[Computed, ...] = ()
+    x_range: tuple[float | None, float | None] = (None, None)
+    excluded: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        low, high = (None if end is None or math.isinf(end) else float(end) for end in self.x_range)
+        for name, plain in (
+            ("variables", dict(self.variables)),
+            ("filters", tuple(self.filters)),
+            ("computed", tuple(self.computed)),
+            ("x_range", (low, high)),
+            ("excluded", tuple(sorted(set(map(int, self.excluded))))),
+        ):
+            object.__setattr__(self, name, plain)
+        if not self.variables:
+            raise InputError("No x column is chosen. Choose one, or the row number.")
+        if self.time_unit not in (None, *SECONDS_IN):
+            raise InputError(
+                f"Time cannot be counted in {self.time_unit!r}. The units are {listed(SECONDS_IN)}."
+            )
+
+    def __hash__(self) -> int:
+        return hash(
+            (
+                frozenset(self.variables.items()),
+                self.y,
+                self.errors,
+                self.filters,
+                self.x_range,
+                self.excluded,
+            )
+        )
+
+    @property
+    def x(self) -> str:
+        """The column of the first variable."""
+        return next(iter(self.variables.values()))
+
+    def swapped(self) -> "Selection":
+        """With x and y exchanged, and their errors with them."""
+        return replace(
+            self,
+            variables={**self.variables, next(iter(self.variables)): self.y},
+            y=self.x,
+            errors=self.x_errors,
+            x_errors=Errors() if self.errors.kind == "weights" else self.errors,
+            x_range=(None, None),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        fields: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        return fields
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Selection":
+        try:
+            parts: dict[str, Any] = {
+                "errors": Errors(**fields.get("errors", {})),
+                "x_errors": Errors(**fields.get("x_errors", {})),
+                "filters": [Filter(**each) for each in fields.get("filters", ())],
+                "computed": [Computed(**each) for each in fields.get("computed", ())],
+            }
+            return cls(**{**fields, **parts})
+        except InputError:
+            raise
+        except (TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise InputError(f"The choice of columns and rows is not valid: {error}.") from None

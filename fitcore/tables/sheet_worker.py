@@ -1,0 +1,122 @@
+"""The program that unpacks one workbook, from standard input to standard output.
+
+calamine allocates a sheet's whole rectangle and aborts its process when it cannot, so a few
+kilobytes could end a server. It therefore runs here, in a process of its own under a memory cap.
+This file imports nothing from the package, so that it starts at once.
+
+Arguments: "dense" or "sparse", the cap in bytes, the largest rectangle in cells, and optionally
+the name or position of the only sheet wanted.
+"""
+
+import ast
+import contextlib
+import datetime
+import io
+import marshal
+import sys
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+Rows = Iterable[tuple[int, Sequence[Any]]]
+TOO_SPARSE = 3
+
+
+def as_text(cell: Any) -> str:
+    """A cell that is not a number, spelled so that the reader of text understands it."""
+    if isinstance(cell, datetime.timedelta):
+        seconds, micro = divmod(abs(cell) // datetime.timedelta(microseconds=1), 10**6)
+        sign = "-" if cell.days < 0 else ""
+        return f"{sign}{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}.{micro:06}"
+    return str(getattr(cell, "value", cell)).replace("\0", "").strip()
+
+
+def packed(rows: Rows) -> tuple[bytes, bytes, bytes, bytes, list[str]]:
+    """The row, column, code and number of each filled cell, and the texts that codes index."""
+    row_of, column_of, codes, numbers = array("i"), array("i"), array("i"), array("d")
+    texts = {"": 0}
+    for row, cells in rows:
+        for column, cell in enumerate(cells):
+            if cell is None:
+                continue
+            if type(cell) is float or type(cell) is int:
+                codes.append(-1)
+                numbers.append(cell)
+            else:
+                codes.append(texts.setdefault(as_text(cell), len(texts)))
+                numbers.append(0)
+            row_of.append(row)
+            column_of.append(column)
+    return row_of.tobytes(), column_of.tobytes(), codes.tobytes(), numbers.tobytes(), list(texts)
+
+
+def dense_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Rows]]:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
+
+    book = load_workbook(io.BytesIO(data), load_merged_cells=False)
+
+    def rows(name: str) -> Iterator[tuple[int, Sequence[Any]]]:
+        sheet = book.get_sheet_by_name(name)
+        if sheet.start is None:
+            return
+        if sheet.height * sheet.width > most_cells:
+            sys.exit(TOO_SPARSE)
+        # Rows are counted from the top of the sheet, but cells from its first used column.
+        margin = [None] * sheet.start[1]
+        for row, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
+            if cells.count(None) < len(cells):
+                yield row, margin + cells
+
+    for about in book.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet:
+            yield about.name, about.visible == SheetVisibleEnum.Visible, rows(about.name)
+
+
+def sparse_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Rows]]:
+    """Slower, and for xlsx only, but it pays nothing for the space around stray cells."""
+    import openpyxl
+
+    def rows(sheet: Any) -> Iterator[tuple[int, Sequence[Any]]]:
+        sheet.reset_dimensions()
+        seen = 0
+        for row, cells in enumerate(sheet.iter_rows(values_only=True)):
+            seen += len(cells) + 1
+            if seen > most_cells:
+                sys.exit(TOO_SPARSE)
+            yield row, cells
+
+    for sheet in openpyxl.load_workbook(
+        io.BytesIO(data), read_only=True, data_only=True
+    ).worksheets:
+        yield sheet.title, sheet.sheet_state == "visible", rows(sheet)
+
+
+def cap_memory(most_bytes: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        for limit, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, most_bytes)):
+            # It fails where a lower cap already holds, and on systems that have none.
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(limit, (most, most))
+
+
+def main(way: str, most_bytes: str, most_cells: str, wanted: str | None = None) -> None:
+    cap_memory(int(most_bytes))
+    read = dense_sheets if way == "dense" else sparse_sheets
+    sheets = list(read(sys.stdin.buffer.read(), int(most_cells)))
+    names = [name for name, _, _ in sheets]
+    if wanted is None:
+        chosen = [sheet for sheet in sheets if sheet[1]] or sheets
+    else:
+        wanted = str(ast.literal_eval(wanted))
+        chosen = (
+            [sheet for sheet in sheets if sheet[0] == wanted]
+            or [sheet for sheet in sheets if sheet[0].casefold() == wanted.casefold()]
+            or [sheet for at, sheet in enumerate(sheets, 1) if str(at) == wanted]
+        )
+    sys.stdout.buffer.write(marshal.dumps((names, [(n, packed(rows)) for n, _, rows in chosen])))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,144 @@
+"""A table as it was read: typed columns, and an account of how they were found."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitcore.arrays import Ints
+from fitcore.axis import Axis
+from fitcore.errors import InputError
+from fitcore.notices import Notice, listed
+from fitcore.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROW_NUMBER = "Row number"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Doubles, dates, durations or strings. What is missing is NaN, NaT or None."""
+
+    values: NDArray[Any]
+    axis: Axis
+
+    def __post_init__(self) -> None:
+        # Datasets share these arrays instead of copying them.
+        self.values.flags.writeable = False
+
+    @property
+    def kind(self) -> str:
+        return {"f": "number", "M": "date", "m": "duration"}.get(self.values.dtype.kind, "text")
+
+
+@dataclass(frozen=True, eq=False)
+class Unreadable:
+    """The cells of one column that hold something other than a value of its kind."""
+
+    column: str
+    rows: Ints
+    texts: tuple[str, ...]
+
+    @property
+    def notice(self) -> Notice:
+        cells = (
+            f"row {row} ({text[:30]})" for row, text in zip(self.rows, self.texts, strict=True)
+        )
+        count = "1 cell" if len(self.rows) == 1 else f"{len(self.rows):,} cells"
+        message = f"{count} of {self.column} could not be read: {listed(cells, 5)}."
+        return Notice("unreadable_cells", message, "warning")
+
+
+@dataclass(frozen=True)
+class Ambiguity:
+    """A guess that the file cannot settle. `choices` are (meaning, value), the guess first."""
+
+    option: str
+    message: str
+    choices: tuple[tuple[str, Any], ...]
+
+    @property
+    def notice(self) -> Notice:
+        remedy = f"Set the {self.option.replace('_', ' ')} option if that is wrong."
+        return Notice(f"ambiguous_{self.option}", f"{self.message} {remedy}", "warning")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`rows` holds each row's number in the source, from 1.
+
+    `options` is what the user asked for, and `detected` what was in effect.
+    """
+
+    name: str
+    columns: Mapping[str, Column]
+    rows: Ints
+    summary: str = ""
+    remarks: tuple[Notice, ...] = ()
+    unreadable: tuple[Unreadable, ...] = ()
+    ambiguities: tuple[Ambiguity, ...] = ()
+    sheets: tuple[str, ...] = ()
+    options: ReadOptions = field(default=ReadOptions())
+    detected: ReadOptions = field(default=ReadOptions())
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """Everything that was assumed, could not be read or was skipped."""
+        return (
+            *(doubt.notice for doubt in self.ambiguities),
+            *(cells.notice for cells in self.unreadable),
+            *self.remarks,
+        )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @property
+    def numeric_names(self) -> tuple[str, ...]:
+        """The columns that can be fitted, and last the row number."""
+        names = [name for name, column in self.columns.items() if column.kind != "text"]
+        return tuple(dict.fromkeys([*names, ROW_NUMBER]))
+
+    @cached_property
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({name: column.values for name, column in self.columns.items()})
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of every name, unit, row number and value."""
+        digest = hashlib.sha256(self.rows.tobytes())
+        for name, column in self.columns.items():
+            digest.update(ascii((name, column.axis, column.values.dtype.str)).encode())
+            text = column.kind == "text"
+            digest.update(
+                ascii(column.values.tolist()).encode() if text else column.values.tobytes()
+            )
+        return digest.hexdigest()
+
+    def column(self, name: str | int) -> Column:
+        """A column by its name, its label with the unit, or its position from 1."""
+        if name in self.columns:
+            return self.columns[str(name)]
+        wanted = _loosely(str(name))
+        for position, (own, column) in enumerate(self.columns.items(), 1):
+            if wanted in (_loosely(own), _loosely(own + column.axis.unit), str(position)):
+                return column
+        if wanted in (_loosely(ROW_NUMBER), "row"):
+            return Column(np.arange(1.0, len(self) + 1), Axis(ROW_NUMBER))
+        raise InputError(f'There is no column "{name}". Choose from {listed(self.columns, 20)}.')
+
+
+def _loosely(label: str) -> str:
+    return "".join(letter for letter in label.casefold() if letter not in " _/()[]（）")
