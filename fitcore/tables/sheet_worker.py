@@ -53,10 +53,10 @@ def packed(rows: Rows) -> tuple[bytes, bytes, bytes, bytes, list[str]]:
 def dense_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Rows]]:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
 
-    book = load_workbook(io.BytesIO(data), load_merged_cells=False)
+    book = load_workbook(io.BytesIO(data))
 
     def rows(name: str) -> Iterator[tuple[int, Sequence[Any]]]:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.start is None:
             return
         if sheet.height * sheet.width > most_cells:
