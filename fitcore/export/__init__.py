@@ -1,0 +1,1 @@
+"""Results as they leave: equations, summaries, reports, workbooks and project files."""
