@@ -76,7 +76,7 @@ def _named(template: str, same: str, **renamed: str) -> dict[str, str]:
 def _literal(value: float, infinity: str, nan: str, finite: str) -> str:
     if math.isnan(value):
         return nan
-    return finite if math.isfinite(value) else "-" * (value < 0) + infinity
+    return finite if math.isfinite(value) else infinity if value > 0 else f"-{infinity}"
 
 
 _EVERYWHERE = "exp log10 sqrt sin cos tan sinh cosh tanh"

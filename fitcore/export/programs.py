@@ -144,6 +144,6 @@ def _remarks(fit: Fit, equation: Equation, names: dict[str, str]) -> list[str]:
 
 
 def _meaning(axis: Axis) -> str:
-    """With no sign that could end a comment, continue a line or declare an encoding."""
-    label = re.sub(r"[^\w /()\[\].,:;%°+^-]|(?<=coding):", "_", axis.label)[:120]
+    """With no sign that could end a comment or continue its line."""
+    label = re.sub(r"[^\w /()\[\].,:;%°+^-]", "_", axis.label)[:120]
     return f'"{label}"' + (" as a fraction" if axis.percent else "")

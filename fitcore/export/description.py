@@ -1,0 +1,99 @@
+"""One neutral description of a result, which the terminal, notebook, JSON, report and workbook render."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import singledispatch
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fitcore.notices import Notice
+
+Cell: TypeAlias = str | int | float | None
+
+
+class Precise(float):
+    """A number that is shown with as many digits as its error calls for."""
+
+    digits: int
+
+    @classmethod
+    def beside(cls, value: float, error: float) -> "Precise":
+        precise = cls(value)
+        known = 0 < error < math.inf and 0 < abs(value) < math.inf
+        needed = math.log10(abs(value)) - math.log10(error) + 3 if known else 0
+        precise.digits = int(min(max(needed, 6), 15))
+        return precise
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. None and NaN are empty cells. `key` names it in JSON, where rows become objects."""
+
+    key: str
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    @classmethod
+    def of_columns(cls, key: str, title: str, columns: Any) -> "Grid":
+        """From a mapping of header to values, or a DataFrame."""
+        lists = [np.asarray(columns[name], dtype=object).tolist() for name in columns]
+        return cls(key, title, [str(name) for name in columns], list(zip(*lists, strict=True)))
+
+
+@dataclass(frozen=True)
+class Description:
+    """All text is plain, and may be the user's own.
+
+    `facts` are (label, text) lines under the title. `values` stand at the top level of the JSON.
+    `method` is a sentence for a paper. `points` gives a column per header, with a value per data
+    point, for CSV and the workbook; it runs only when one of those is asked for.
+    """
+
+    title: str
+    facts: Sequence[tuple[str, str]] = ()
+    grids: Sequence[Grid] = ()
+    notices: Sequence[Notice] = ()
+    values: Mapping[str, Any] = field(default_factory=dict)
+    method: str = ""
+    failed: bool = False
+    points: Callable[[], Mapping[str, Any]] | None = None
+
+
+@singledispatch
+def describe(result: object) -> Description:
+    """Each kind of result registers its own description."""
+    raise TypeError(f"There is no description of a {type(result).__name__}.")
+
+
+def shown(cell: Any) -> str:
+    """A cell as people read it."""
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, bool | np.bool_):
+        return "yes" if cell else "no"
+    if isinstance(cell, float):
+        return f"{cell + 0.0:.{getattr(cell, 'digits', 6)}g}"
+    return str(cell)
+
+
+def numeric_columns(grid: Grid) -> list[bool]:
+    """Which columns to align right."""
+    return [
+        not any(isinstance(row[at], str) and row[at] for row in grid.rows)
+        for at in range(len(grid.headers))
+    ]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with a number after any that repeats."""
+    seen: dict[str, None] = {}
+    for name in names:
+        candidate, count = name, 1
+        while candidate in seen:
+            count += 1
+            candidate = f"{name} ({count})"
+        seen[candidate] = None
+    return list(seen)

@@ -1,0 +1,192 @@
+"""The descriptions of estimates, fits and degree choices."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fitcore.analysis.degree import DegreeChoice
+from fitcore.axis import Axis
+from fitcore.dataset import Dataset
+from fitcore.export.description import Cell, Description, Grid, Precise, describe, distinct
+from fitcore.models.polynomial import PolynomialCurve
+from fitcore.results.display import Estimated
+from fitcore.results.estimate import Estimate
+from fitcore.results.fit import Fit
+
+_DEGREE_METHODS = {
+    "holdout": "the error on points held out at random",
+    "kfold": "k-fold cross-validation",
+    "loo": "leave-one-out cross-validation",
+    "tail": "the error on the points with the highest x, held out",
+    "aicc": "the corrected Akaike information criterion",
+    "bic": "the Bayesian information criterion",
+}
+_DEGREE_HEADERS = {
+    "degree": "Degree",
+    "train_rmse": "Training RMSE",
+    "validation_rmse": "Validation RMSE",
+    "repeated_rmse": "Over all splits",
+    "aicc": "AICc",
+    "bic": "BIC",
+}
+
+
+def parameter_grid(estimate: Estimate) -> Grid:
+    intervals = estimate.intervals()
+    remarks = {
+        name: remark
+        for remark, names in (
+            ("not determined", estimate.undetermined),
+            ("hard edge", estimate.edges),
+            ("at its bound", estimate.at_bounds),
+            ("fixed", estimate.fixed),
+        )
+        for name in names
+    }
+    rows: list[list[Cell]] = []
+    for name, value in estimate.params.items():
+        low, high = intervals[name]
+        middle, *ends = (Precise.beside(part, (high - low) / 4) for part in (value, low, high))
+        rows.append([name, middle, estimate.stderr[name], *ends])
+        rows[-1] += [remarks.get(name, "")] if remarks else []
+    headers = ["Parameter", "Value", "Std. error", "95% from", "95% to", "Note"]
+    return Grid("parameters", "Parameters", headers[: 5 + bool(remarks)], rows)
+
+
+def statistics(result: Estimated) -> Iterator[tuple[str, str, Any]]:
+    """The (JSON key, label, value) of each statistic that applies."""
+    estimate = result.estimate
+    weighted = "" if estimate.scale is None else "Weighted "
+    yield "n", "Points", estimate.n
+    yield "dof", "Degrees of freedom", estimate.dof
+    if isinstance(result, Fit):
+        for key, label in (("r_squared", "R²"), ("adjusted_r_squared", "Adjusted R²")):
+            value = getattr(result, key)
+            yield key, label, Precise.beside(value, max(1 - value, 1e-9))
+    yield "rmse", f"{weighted}RMSE", estimate.rmse
+    yield "rss", "χ²" if estimate.absolute else f"{weighted}RSS", estimate.rss
+    if estimate.absolute:
+        yield "reduced_chi_square", "Reduced χ²", estimate.reduced_chi_square
+        yield "chi_square_p", "p of χ²", estimate.chi_square_p
+    yield "aicc", "AICc", Precise.beside(estimate.aicc, 10)
+    yield "bic", "BIC", Precise.beside(estimate.bic, 10)
+
+
+@describe.register
+def describe_estimated(result: Estimated) -> Description:
+    """The parameters, statistics and notices. Build other descriptions on it with `replace`."""
+    estimate, numbers = result.estimate, list(statistics(result))
+    values = {"converged": estimate.converged, "params": estimate.params, "stderr": estimate.stderr}
+    values |= {key: value for key, _, value in numbers}
+    if getattr(result, "failed", not estimate.converged):
+        withheld = dict.fromkeys(estimate.params)
+        values |= {"params": withheld, "stderr": withheld, "stopped_at": estimate.params}
+        return Description("The fit failed", notices=result.notices, values=values, failed=True)
+    rows = [(label, value) for _, label, value in numbers]
+    grids = parameter_grid(estimate), Grid("statistics", "Statistics", ("Statistic", "Value"), rows)
+    return Description(
+        "Fit", (), grids, result.notices, values, method_sentence(estimate, "The model")
+    )
+
+
+def method_sentence(estimate: Estimate, subject: str, x_errors: bool = False) -> str:
+    """How `subject`, such as "A circle", was fitted."""
+    method = "ordinary least squares" if estimate.scale is None else "weighted least squares"
+    if x_errors:
+        method = "orthogonal distance regression, with errors in both variables"
+    if estimate.robustness:
+        base = method if x_errors else "iteratively reweighted least squares"
+        method = f"{base} with the robust {estimate.robustness.loss} loss"
+    known = estimate.absolute and not estimate.robustness
+    noise = "the stated measurement errors" if known else "the scatter of the residuals"
+    spread = (
+        "the normal distribution"
+        if known
+        else f"Student's t with {estimate.dof:,} degrees of freedom"
+    )
+    return (
+        f"{subject} was fitted to {estimate.n:,} points by {method}, using fitcore. Standard errors "
+        f"come from the linearised covariance and {noise}; 95% intervals use {spread}."
+    )
+
+
+def data_facts(data: Dataset) -> list[tuple[str, str]]:
+    facts = [("Data", data.source)] if data.source else []
+    named = [*data.axes.items(), ("y", data.y_axis)]
+    return facts + [(name, axis.label) for name, axis in named if axis.label != name]
+
+
+@describe.register
+def describe_fit(fit: Fit) -> Description:
+    base, text = describe_estimated(fit), " ".join(fit.formula.text.split())
+    model = text if "=" in text.replace("<=", "").replace(">=", "") else f"y = {text}"
+    facts = [("Model", model), *data_facts(fit.data)]
+    values = {"formula": fit.formula.text, **base.values}
+    if base.failed:
+        return replace(base, facts=facts, values=values)
+    title, subject = "Formula fit", f"The model {model}"
+    if isinstance(fit.curve, PolynomialCurve):
+        title = f"Polynomial of degree {fit.curve.degree}"
+    if fit.evidence:
+        facts.append(("Search", str(fit.evidence)))
+    return replace(
+        base,
+        title=title,
+        facts=facts,
+        values=values,
+        method=method_sentence(fit.estimate, subject, fit.data.x_sigma is not None),
+        points=lambda: fitted_points(fit),
+    )
+
+
+def axis_column(axis: Axis, values: Any) -> list[tuple[str, Any]]:
+    """The numbers under their label, after the dates that they stand for, if any."""
+    return [(axis.name, axis.dates(values))] * bool(axis.origin) + [(axis.label, values)]
+
+
+def band_columns(fit: Fit, x: Any) -> Iterator[tuple[str, Any]]:
+    for kind in ("confidence", "prediction"):
+        for end, values in zip(("from", "to"), fit.interval(x, kind), strict=True):
+            yield f"95% {kind} {end}", values
+
+
+def fitted_points(fit: Fit) -> dict[str, Any]:
+    data, fitted = fit.data, fit.predict(fit.data.variables)
+    columns: list[tuple[str, Any]] = [("Row", data.rows)]
+    for name, values in data.variables.items():
+        columns += axis_column(data.axes[name], values)
+    columns.append((data.y_axis.label, data.y))
+    if data.sigma is not None:
+        columns.append(("Error" if data.absolute else "Relative error", data.sigma))
+    columns += [
+        ("Fitted", fitted),
+        ("Residual", data.y - fitted),
+        *band_columns(fit, data.variables),
+    ]
+    if fit.estimate.robustness:
+        columns.append(("Robust weight", fit.estimate.robustness.weights))
+    names = distinct(name for name, _ in columns)
+    return dict(zip(names, (values for _, values in columns), strict=True))
+
+
+@describe.register
+def describe_choice(choice: DegreeChoice) -> Description:
+    base, columns = describe_fit(choice.fit), choice.columns
+    shown = {header: columns[key] for key, header in _DEGREE_HEADERS.items()}
+    for header in ("AICc", "BIC"):
+        shown[header] = [Precise.beside(v, 10) if math.isfinite(v) else None for v in shown[header]]
+    tied = np.where(columns["tied"], "as good", "")
+    shown["Verdict"] = np.where(columns["degree"] == choice.best_degree, "recommended", tied)
+    basis = _DEGREE_METHODS[choice.method]
+    return replace(
+        base,
+        title=f"Recommended degree: {choice.best_degree}",
+        facts=[*base.facts, ("Chosen by", basis)],
+        grids=[Grid.of_columns("degrees", "Degrees tried", shown), *base.grids],
+        notices=(*choice.notices, *base.notices),
+        values={"best_degree": choice.best_degree, **base.values},
+        method=f"The degree was chosen by {basis}. {base.method}",
+    )
