@@ -144,7 +144,8 @@ def describe_fit(fit: Fit) -> Description:
 
 def axis_column(axis: Axis, values: Any) -> list[tuple[str, Any]]:
     """The numbers under their label, after the dates that they stand for, if any."""
-    return [(axis.name, axis.dates(values))] * bool(axis.origin) + [(axis.label, values)]
+    dates = [(axis.name, axis.dates(values))] if axis.origin else []
+    return [*dates, (axis.label, values)]
 
 
 def band_columns(fit: Fit, x: Any) -> Iterator[tuple[str, Any]]:
