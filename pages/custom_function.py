@@ -1,7 +1,114 @@
-from fitcore.figures import figure_for
-from pages.parts.charts import show_chart
-from pages.parts.current import require_data
-from pages.parts.frame import page
+"""Fit any typed formula."""
 
-with page("Custom function", ""):
-    show_chart(figure_for(require_data("decay").points()), key="chart", alt="The data")
+from collections.abc import Mapping
+from contextlib import suppress
+
+import streamlit as st
+
+from fitcore.errors import InputError
+from fitcore.figures.curves import Function
+from fitcore.figures.fit import preview_figure
+from fitcore.formula import Formula
+from fitcore.models.formula import start_curve
+from fitcore.notices import listed
+from fitcore.recipes import FormulaModel
+from fitcore.results.fit import Evidence, Minimum
+from pages.parts import state
+from pages.parts.charts import show_chart
+from pages.parts.current import Current, require_data
+from pages.parts.data_forms import data_summary, points_form
+from pages.parts.fitting import fit_model
+from pages.parts.formula_forms import (
+    constraints_form,
+    formula_help,
+    read_constraints,
+    start_from,
+    variables_form,
+)
+from pages.parts.frame import controls_and_result, page, problems
+from pages.parts.result_view import show_result
+from pages.parts.text import plain
+
+
+def start_preview(
+    current: Current, model: FormulaModel, fitted: Mapping[str, float]
+) -> dict[str, Function]:
+    """The curve at the user's start values; those left blank are taken from the fit."""
+    starts = {given.name: given.start for given in model.constraints if given.start is not None}
+    if len(current.selection.variables) > 1 or all(
+        given.fixed or given.start is None for given in model.constraints
+    ):
+        return {}
+    curve = start_curve(model.formula, current.points(), {**fitted, **starts})
+    return {"Start": lambda x: curve.value({curve.variables[0]: x})}
+
+
+def offer(minimum: Minimum, title: str, key: str) -> None:
+    values = listed(f"{name} = {value:.5g}" for name, value in minimum.params.items())
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**{title}**")
+        st.caption(f"{plain(values)} (RSS {minimum.rss:.5g})")
+        st.button("Use this one", key=key, on_click=start_from, args=(minimum.params,))
+
+
+def show_evidence(evidence: Evidence) -> None:
+    if evidence.better:
+        offer(evidence.better, "A clearly better fit exists", "use_better")
+    for at, rival in enumerate(evidence.rivals):
+        offer(rival, "Another answer fits about as well", f"use_rival.{at}")
+    st.caption(f":material/travel_explore: {evidence}")
+
+
+def fit_and_show(current: Current, formula: Formula, loss: str | None) -> Evidence | None:
+    fitted, preview = None, {}
+    with problems():
+        model = FormulaModel(formula.text, read_constraints(formula.parameters), loss)
+        with problems():
+            fitted = fit_model(current, model)
+        with suppress(InputError):
+            preview = start_preview(current, model, fitted.result.params if fitted else {})
+    if fitted is None:
+        show_points(current, preview)
+        return None
+    show_result(fitted, key="custom", others=preview)
+    evidence: Evidence | None = fitted.result.evidence
+    return None if fitted.result.failed else evidence
+
+
+def show_points(current: Current, curves: Mapping[str, Function]) -> None:
+    """With no fit, the data stay in view. Any fault in them has been reported above."""
+    with suppress(InputError):
+        show_chart(preview_figure(current.points(), curves), key="preview_chart", alt="The data")
+
+
+with page("Custom function", "Type any formula. It needs no start values."):
+    current = require_data("decay")
+    example = current.source.example
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text = state.setting(
+            st.text_input,
+            "Formula",
+            key="custom.formula",
+            default=(example and example.formula) or "a*x + b",
+            placeholder="a*exp(-x/tau) + c",
+            autocomplete="off",
+        )
+        with st.popover("How to write it", icon=":material/help:"):
+            formula_help()
+    controls, result = controls_and_result()
+    formula = None
+    with result, problems(), controls:
+        reading = st.container(gap=None)
+        formula, mapped = variables_form(text, current)
+        reading.caption("Understood as")
+        reading.latex(formula.latex)
+        constraints_form(formula.parameters)
+    with controls:
+        loss = points_form(mapped if formula else current, loss=True)
+        data_summary(mapped if formula else current)
+    with result:
+        if formula is None:
+            show_points(current, {})
+        elif evidence := fit_and_show(mapped, formula, loss):
+            with controls:
+                show_evidence(evidence)

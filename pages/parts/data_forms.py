@@ -2,9 +2,11 @@
 
 import streamlit as st
 
+from fitcore.solvers.robust import LOSSES
 from fitcore.tables import ROW_NUMBER, Errors
 from pages.parts import state
 from pages.parts.current import Current, range_keys
+from pages.parts.exclusion import restore_button
 from pages.parts.text import plain
 
 _ERROR_KINDS = {
@@ -14,6 +16,13 @@ _ERROR_KINDS = {
     "percent": "A percentage",
     "sqrt": "√y, as for counts",
     "weights": "Weights from a column",
+}
+_LOSS_NAMES = {
+    "none": "Count in full (least squares)",
+    "huber": "Count less (Huber)",
+    "soft_l1": "Count less (soft L1)",
+    "cauchy": "Count much less (Cauchy)",
+    "tukey": "Do not count (Tukey)",
 }
 _CONVENTIONS = {True: "Absolute", False: "Relative"}
 
@@ -73,7 +82,8 @@ def range_form(current: Current) -> None:
 
 
 def data_summary(current: Current) -> None:
-    """One line on what is being fitted."""
+    """One line on what is being fitted, and the way to get excluded points back."""
+    restore_button()
     selection = current.selection
     st.caption(
         f":material/table_chart: **{plain(selection.y)}** against **{plain(selection.x)}** "
@@ -81,12 +91,27 @@ def data_summary(current: Current) -> None:
     )
 
 
-def points_form(current: Current, *, x_errors: bool = True) -> None:
-    """The folded settings that every fitting page has."""
+def points_form(current: Current, *, x_errors: bool = True, loss: bool = False) -> str | None:
+    """The folded settings that every fitting page has. With `loss`, returns the robust loss."""
     with st.expander("Columns and range", icon=":material/view_column:"):
         columns_form(current)
         range_form(current)
-    with st.expander("Errors and weights", icon=":material/balance:"):
+    label = "Errors and outliers" if loss else "Errors and weights"
+    with st.expander(label, icon=":material/balance:"):
         errors_form(current)
         if x_errors:
             errors_form(current, "x")
+        return _loss_form() if loss else None
+
+
+def _loss_form() -> str | None:
+    loss: str = state.setting(
+        st.selectbox,
+        "Outliers",
+        key="data.loss",
+        default="none",
+        options=["none", *LOSSES],
+        format_func=lambda name: _LOSS_NAMES.get(name, name),
+        help="A robust loss gives less weight to points far from the curve, and marks them.",
+    )
+    return None if loss == "none" else loss

@@ -1,0 +1,159 @@
+"""The parameters and statistics of any result that has an estimate."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from fitcore.analysis.intervals import Intervals, bootstrap_intervals, profile_intervals
+from fitcore.progress import Progress
+from fitcore.results.estimate import Estimate
+from fitcore.results.fit import Fit
+from pages.parts import state
+from pages.parts.fitting import Fitted
+from pages.parts.frame import folded, problems
+from pages.parts.jobs import run_job
+from pages.parts.text import plain
+
+LEVELS = (68.27, 90.0, 95.0, 99.0)
+
+_INTERVAL_METHODS: dict[str, Callable[[Fit, float, Progress], Intervals]] = {
+    "Profile likelihood": profile_intervals,
+    "Bootstrap": lambda fit, level, progress: bootstrap_intervals(fit, level, progress=progress),
+}
+
+
+def chosen_level() -> float:
+    """The confidence level of every interval and band, as a fraction."""
+    return float(state.recall("view.level", 95.0)) / 100
+
+
+def interval_heading() -> str:
+    return f"{100 * chosen_level():.4g}% interval"
+
+
+def show_table(rows: Sequence[Mapping[str, Any]], *, alt: str) -> None:
+    """A small table in which every heading and cell is literal text."""
+    cells = [{plain(name): plain(cell) for name, cell in row.items()} for row in rows]
+    st.table(pd.DataFrame(cells), hide_index=True, border="horizontal", alt=alt)
+
+
+def interval_text(low: float, high: float) -> str:
+    """Both ends, with enough digits to tell them apart."""
+    if math.isnan(low) or math.isnan(high):
+        return "–"
+    width, size = high - low, max(abs(low), abs(high))
+    digits = min(15, 3 + max(0, int(math.log10(size / width)) + 1)) if 0 < width < math.inf else 6
+    return f"{low:.{digits}g} to {high:.{digits}g}".replace("inf", "∞")
+
+
+def show_parameters(
+    estimate: Estimate,
+    *,
+    meanings: Mapping[str, str] | None = None,
+    more: Mapping[str, Intervals] | None = None,
+) -> None:
+    """`more` are further columns of intervals, by heading."""
+    columns = {interval_heading(): estimate.intervals(chosen_level()), **(more or {})}
+    rows = [
+        {"Parameter": name}
+        | ({"Meaning": meanings.get(name, "")} if meanings else {})
+        | {"Value ± standard error": estimate.rounded(name) + _standing(estimate, name)}
+        | {heading: interval_text(*ends[name]) for heading, ends in columns.items()}
+        for name in estimate.params
+    ]
+    show_table(rows, alt="The fitted parameters")
+
+
+def _standing(estimate: Estimate, name: str) -> str:
+    groups = {
+        " (fixed)": estimate.fixed,
+        " (at its bound)": estimate.at_bounds,
+        " (not determined)": estimate.undetermined,
+    }
+    return next((words for words, names in groups.items() if name in names), "")
+
+
+def show_statistics(result: Any) -> None:
+    with st.container(horizontal=True, gap="medium"):
+        for label, value, meaning in _statistics(result):
+            st.metric(label, value, help=meaning, width="content")
+
+
+def _statistics(result: Any) -> list[tuple[str, str, str]]:
+    estimate = result.estimate
+    rows = [
+        ("RSS", estimate.rss, "The sum of the squared residuals"),
+        ("RMSE", estimate.rmse, "The typical size of a residual"),
+        ("R²", getattr(result, "r_squared", math.nan), "The share of the variance explained"),
+        (
+            "Adjusted R²",
+            getattr(result, "adjusted_r_squared", math.nan),
+            "R², charged per parameter",
+        ),
+        ("Reduced χ²", estimate.reduced_chi_square, "About 1 if the model and errors are right"),
+        ("p of χ²", estimate.chi_square_p, "The chance of so large a χ²"),
+        ("AICc", estimate.aicc, "Lower is better, between models of the same points"),
+        ("BIC", estimate.bic, "Like AICc, with a higher charge per parameter"),
+    ]
+    return [(label, f"{value:.5g}", hint) for label, value, hint in rows if math.isfinite(value)]
+
+
+def parameters_tab(fitted: Fitted, key: str, meanings: Mapping[str, str] | None = None) -> None:
+    estimate: Estimate = fitted.result.estimate
+    table = st.container()
+    show_statistics(fitted.result)
+    with st.expander("Confidence level and other intervals", icon=":material/width:"):
+        state.setting(
+            st.segmented_control,
+            "Level of all intervals and bands",
+            key="view.level",
+            default=95.0,
+            options=LEVELS,
+            format_func=lambda level: f"{level:.0f}%",
+            required=True,
+        )
+        wanted = _ask_for_intervals(key) if isinstance(fitted.result, Fit) else []
+    if len(estimate.params) > 1 and (
+        fold := folded("Correlations", key=f"{key}.correlations", icon=":material/grid_on:")
+    ):
+        with fold:
+            _show_correlations(estimate)
+    with table:
+        more = {}
+        for name in wanted:
+            with problems():
+                work = partial(_INTERVAL_METHODS[name], fitted.result, chosen_level())
+                more[name] = run_job((name, fitted.key, chosen_level()), name, work)
+        show_parameters(estimate, meanings=meanings, more=more)
+
+
+def _ask_for_intervals(key: str) -> list[str]:
+    wanted: list[str] = state.setting(
+        st.pills,
+        "Add to the table",
+        key=f"data.intervals.{key}",
+        default=[],
+        options=list(_INTERVAL_METHODS),
+        selection_mode="multi",
+    )
+    st.caption(
+        "The usual interval takes the model as linear near the fit. A profile moves one parameter "
+        "and refits the others, so it may be lopsided. The bootstrap refits 1,000 simulated "
+        "repeats of the measurement."
+    )
+    return wanted
+
+
+def _show_correlations(estimate: Estimate) -> None:
+    names = list(estimate.params)
+    rows = [
+        {"With:": name}
+        | {other: "–" if math.isnan(r) else f"{r:.3f}" for other, r in zip(names, row, strict=True)}
+        for name, row in zip(names, estimate.correlation, strict=True)
+    ]
+    show_table(rows, alt="Correlations between the parameters")
+    st.caption("Near 1 or −1, a change in one parameter can be made up for by the other.")

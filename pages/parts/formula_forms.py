@@ -1,0 +1,119 @@
+"""The settings of a typed formula: its variables, and each parameter's start and bounds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from fitcore.formula import Formula, parse_formula
+from fitcore.formula.functions import SPELLINGS
+from fitcore.recipes import Constraint
+from pages.parts import state
+from pages.parts.current import Current
+from pages.parts.fitting import constraint_key
+from pages.parts.text import plain
+from pages.parts.typed import read_number
+
+_BOXES = {"start": "Start", "lower": "Lowest", "upper": "Highest"}
+
+
+def formula_help() -> None:
+    st.markdown(
+        "Write it as you would on paper. Every name other than `x` is a parameter to fit.\n\n"
+        "| To get | Type |\n|---|---|\n"
+        "| A decay | `a*exp(-x/tau) + c` |\n"
+        "| A peak | `A e^(-(x - μ)^2/(2σ^2))` |\n"
+        "| A wave in t | `f(t) = A sin(2 pi f0 t + phi)` |\n"
+        "| Several variables | `z(u, v) = a u + b v + c` |\n"
+    )
+    st.caption(f"Functions: {plain(', '.join(sorted(set(SPELLINGS.values()))))}.")
+
+
+def variables_form(text: str, current: Current) -> tuple[Formula, Current]:
+    """The formula as it is read, and the data with a column for each of its variables."""
+    first, columns = parse_formula(text), current.whole_table.numeric_names
+    selection = current.selection
+    named = [name for name in first.parameters if name in columns and name != selection.y]
+    guess = list(first.variables) or named
+    with st.expander("Variables", icon=":material/variables:", expanded=len(guess) != 1):
+        variables = state.setting(
+            st.multiselect,
+            "Names that stand for columns",
+            key=f"data.variables.{guess}",
+            default=guess,
+            options=[*first.variables, *first.parameters],
+            help="The other names are parameters.",
+            select_all=False,
+        )
+        if len(variables) == 1 and variables != named:
+            mapping = {variables[0]: selection.x}
+            st.caption(f"{plain(variables[0])} is the x column, {plain(selection.x)}.")
+        else:
+            mapping = _columns_for(variables, current)
+    formula = parse_formula(text, variables)
+    if not formula.variables:
+        return formula, current
+    used = {name: mapping[name] for name in formula.variables}
+    return formula, replace(current, selection=replace(selection, variables=used))
+
+
+def _columns_for(variables: Sequence[str], current: Current) -> dict[str, str]:
+    """By default a variable is the column of its name, or else the next one that is free."""
+    columns, selection = current.whole_table.numeric_names, current.selection
+    taken = {selection.y, selection.errors.column, *variables}
+    free = (name for name in dict.fromkeys([selection.x, *columns]) if name not in taken)
+    return {
+        name: state.setting(
+            st.selectbox,
+            f"Column for {plain(name)}",
+            key=f"data.column.{name}",
+            default=name if name in columns else next(free, selection.x),
+            options=columns,
+        )
+        for name in variables
+    }
+
+
+def constraints_form(names: Sequence[str]) -> None:
+    with st.expander("Start values and bounds", icon=":material/flag:"):
+        st.caption("All optional: what is left blank is found for you.")
+        for name in names:
+            with st.container(gap="xxsmall"):
+                with st.container(horizontal=True, horizontal_alignment="distribute"):
+                    st.markdown(f"**{plain(name)}**", width="content")
+                    state.setting(
+                        st.checkbox,
+                        "Fixed at the start",
+                        key=constraint_key(name, "fixed"),
+                        default=False,
+                    )
+                for column, (part, word) in zip(
+                    st.columns(3, gap="xsmall", wrap=False), _BOXES.items(), strict=True
+                ):
+                    state.setting(
+                        column.text_input,
+                        f"{word} {plain(name)}",
+                        key=constraint_key(name, part),
+                        default="",
+                        placeholder=word,
+                        label_visibility="collapsed",
+                    )
+        st.button("Clear all", on_click=state.forget, args=("data.constraint.",))
+
+
+def read_constraints(names: Sequence[str]) -> tuple[Constraint, ...]:
+    """Those of the parameters about which the user has said anything."""
+    constraints = []
+    for name in names:
+        start, lower, upper = (
+            read_number(state.recall(constraint_key(name, part), ""), f"{word} {name}")
+            for part, word in _BOXES.items()
+        )
+        fixed = state.recall(constraint_key(name, "fixed"), False)
+        constraints.append(Constraint(name, start, lower, upper, fixed))
+    return tuple(given for given in constraints if given != Constraint(given.name))
+
+
+def start_from(values: Mapping[str, float]) -> None:
+    for name, value in values.items():
+        state.remember(constraint_key(name, "start"), repr(float(value)))

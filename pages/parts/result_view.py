@@ -1,0 +1,144 @@
+"""The one view of a result: its equation, notices and chart, with the numbers in tabs below."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from fitcore.analysis.influence import influence
+from fitcore.figures import figure_for
+from fitcore.figures.diagnostics import influence_figure, quantile_figure, residual_figure
+from fitcore.results.fit import Fit
+from pages.parts import state
+from pages.parts.calculator import calculator_tab
+from pages.parts.charts import show_chart
+from pages.parts.estimate_view import chosen_level, parameters_tab
+from pages.parts.exclusion import toggle_rows
+from pages.parts.fitting import Fitted
+from pages.parts.frame import problems
+from pages.parts.text import show_notices
+
+_BANDS = {
+    "confidence": "The confidence band shows where the true curve lies, with {level} confidence.",
+    "prediction": "The prediction band shows where {level} of new measurements should fall.",
+}
+_SWITCHES = {
+    "confidence": "Confidence band",
+    "prediction": "Prediction band",
+    "log_x": "Log x",
+    "log_y": "Log y",
+}
+_DIAGNOSTICS = (
+    (residual_figure, "Residuals", "A funnel or a bend means that the model misses something."),
+    (quantile_figure, "Q-Q", "Normal noise keeps to the line. Outliers leave it at the ends."),
+    (influence_figure, "Influence", "A point far above the dotted line moves the fit by itself."),
+)
+
+
+def show_result(
+    fitted: Fitted,
+    *,
+    key: str,
+    meanings: Mapping[str, str] | None = None,
+    more_tabs: Mapping[str, Callable[[], None]] | None = None,
+    **figure_options: Any,
+) -> None:
+    """Show any result that has an `estimate`, `data` and a `figure_for`; a `Fit` gets more.
+
+    `key` names the page, `meanings` explain the parameters, and `figure_options` go to the figure.
+    """
+    result = fitted.result
+    failed = result.failed if isinstance(result, Fit) else not result.converged
+    # One container, so that the chart keeps its place however many notices there are.
+    with st.container():
+        if failed:
+            st.error("No fit was found, so there are no values to report.", icon=":material/error:")
+        elif isinstance(result, Fit):
+            show_equation(result)
+        show_notices(notice for notice in result.notices if notice.level == "warning")
+    _show_chart(fitted, key, figure_options)
+    with st.container(gap="xsmall"):
+        show_notices(notice for notice in result.notices if notice.level != "warning")
+    if failed:
+        return
+    tabs: dict[str, Callable[[], None]] = {
+        "Parameters": partial(parameters_tab, fitted, key, meanings),
+        "Calculate": partial(calculator_tab, fitted, key),
+    }
+    if isinstance(result, Fit):
+        tabs["Diagnostics"] = partial(_diagnostics_tab, fitted, key)
+    tabs |= more_tabs or {}
+    label, tab = state.tabs(list(tabs), key=f"{key}.tab")
+    with tab, problems():
+        tabs[label]()
+
+
+def show_equation(fit: Fit) -> None:
+    with problems():
+        st.latex(fit.export("latex"))
+
+
+def _show_chart(fitted: Fitted, key: str, options: dict[str, Any]) -> None:
+    result = fitted.result
+    place = st.container()
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if isinstance(result, Fit):
+            options = _chart_settings(result) | options
+        picking = state.setting(st.toggle, "Exclude points", key="data.picking", default=False)
+    figure = figure_for(result, **options)
+    if picking:
+        figure.layout.dragmode = "select"
+    with place:
+        show_chart(
+            figure,
+            key=f"{key}_chart",
+            alt="The data with the fitted curve",
+            on_select=partial(toggle_rows, result) if picking else None,
+        )
+    level = f"{chosen_level():.0%}"
+    lines = [_BANDS[kind].format(level=level) for kind in options.get("bands", ())]
+    for name, values in (("x", result.data.x), ("y", result.data.y)):
+        if options.get(f"log_{name}") and values.min() <= 0:
+            lines.append(f"Points with {name} ≤ 0 are fitted, but a log axis cannot show them.")
+    if picking:
+        lines = ["Click a point, or drag a box, to leave points out. Do it again to restore them."]
+    st.caption(" ".join(lines))
+
+
+def _chart_settings(fit: Fit) -> dict[str, Any]:
+    has_bands = len(fit.data.variables) == 1 and not fit.failed
+    chosen = state.setting(
+        st.pills,
+        "Show",
+        key="view.switches",
+        default=["confidence"],
+        options=[name for name in _SWITCHES if has_bands or name not in _BANDS],
+        format_func=_SWITCHES.get,
+        selection_mode="multi",
+        label_visibility="collapsed",
+    )
+    return {
+        "bands": [kind for kind in _BANDS if kind in chosen],
+        "level": chosen_level(),
+        "log_x": "log_x" in chosen,
+        "log_y": "log_y" in chosen,
+    }
+
+
+def _diagnostics_tab(fitted: Fitted, key: str) -> None:
+    fit: Fit = fitted.result
+    if not fit.dof:
+        st.caption("The curve passes through every point, so there are no residuals to judge.")
+        return
+
+    def figures() -> list[Any]:
+        found = influence(fit)
+        return [draw(fit, found) for draw, _, _ in _DIAGNOSTICS]
+
+    drawn = state.cached(("diagnostics", fitted.key), figures)
+    for column, figure, (_, title, hint) in zip(st.columns(3), drawn, _DIAGNOSTICS, strict=True):
+        with column:
+            st.markdown(f"**{title}**")
+            show_chart(figure, key=f"{key}_{title}", alt=f"{title} plot")
+            st.caption(hint)
