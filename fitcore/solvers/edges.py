@@ -1,26 +1,28 @@
 """Models that jump, such as steps and square waves.
 
 The cost is flat until a jump passes a point, so derivatives cannot place it. The jumps are rounded
-off, and sharpened by stages while the fit follows. What the data then fix is a cell in which no
-point changes side; its extent along each parameter is reported in place of a standard error.
+off, and sharpened by stages while the fit follows. It then hops to the best cell nearby. The
+extent of the cells that fit about as well is reported in place of a standard error.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from fitcore.arrays import Floats, Mask
-from fitcore.formula.calculus import SOFTNESS, apply_rule, derivative, softened
-from fitcore.formula.functions import FUNCTIONS
-from fitcore.formula.program import evaluate
+from fitcore.arrays import Floats
+from fitcore.formula.calculus import SOFTNESS, softened
 from fitcore.progress import Progress, silent
+from fitcore.solvers.blocks import norms
+from fitcore.solvers.cells import Cells, farthest_within, nearest_within
 from fitcore.solvers.local import Solution, scattered_rows, solve_holding, solve_local
 from fitcore.solvers.problem import Problem
-from fitcore.solvers.swarm import improve, screen
+from fitcore.solvers.spread import Spread
+from fitcore.solvers.swarm import Swarm, improve, screen
 
 FIRST_SOFTNESS = 0.25
-_NEAREST_ROWS = 600
-_TIED_CHI_SQUARE = 6.0
+# Siegmund's 95% limit of the likelihood ratio for the place of a change.
+_TIED_CHI_SQUARE = 7.35
+_MOST_HOPS = 20
 
 
 def soft(problem: Problem, softness: float = FIRST_SOFTNESS) -> Problem:
@@ -60,128 +62,119 @@ def sharpen(problem: Problem, starts: Floats, progress: Progress) -> Floats:
     return np.asarray(outcome.values[np.argmin(outcome.cost)])
 
 
-class _Sides:
-    """Which side of each jump the points are on, and how fast the parameters move them over."""
-
-    def __init__(self, problem: Problem, values: Floats) -> None:
-        edges = [apply_rule(FUNCTIONS[n.op].edge, *n.args) for n in problem.structure.jumps]
-        known, shape = problem.environment(values), (len(problem),)
-
-        def joined(name: str | None) -> Floats:
-            trees = [derivative(edge, name) if name else edge for edge in edges]
-            return np.concatenate([np.broadcast_to(evaluate(t, known), shape) for t in trees])
-
-        self.moving = np.array([any(name in e.symbols for e in edges) for name in problem.free])
-        self.gaps = np.nan_to_num(joined(None))
-        self.rates = np.nan_to_num([joined(name) for name in np.array(problem.free)[self.moving]])
-
-    def crossings(self, rates: Floats) -> Floats:
-        """How far each point is from its jump, along a direction that moves them at `rates`."""
-        distances = -self.gaps / rates
-        return np.asarray(distances[np.isfinite(distances)])
-
-    def directions(self) -> Floats:
-        """Independent ways to move the jumps: a wave's frequency and phase are far from that."""
-        near = self.rates[:, self.nearest()]
-        lengths = np.linalg.norm(near, axis=1, keepdims=True)
-        lengths[lengths == 0] = 1.0
-        turns, sizes, _ = np.linalg.svd(near / lengths, full_matrices=False)
-        kept = sizes > 1e-13 * sizes[0]
-        return np.asarray((turns[:, kept] / sizes[kept] / lengths).T)
-
-    def nearest(self) -> Mask:
-        reach = np.abs(self.rates) / (np.abs(self.rates).max(axis=1, keepdims=True) + 1e-300)
-        closeness = np.nan_to_num(np.abs(self.gaps) / reach.sum(axis=0), nan=np.inf)
-        most = min(_NEAREST_ROWS, len(closeness)) - 1
-        return np.asarray(closeness <= np.partition(closeness, most)[most]) & (closeness < np.inf)
-
-
 def place_edges(problem: Problem, values: Floats, progress: Progress) -> Solution:
     """Finish a fit whose jumps are nearly in place."""
-    for _ in range(12):
-        progress(0.95)
-        sides = _Sides(problem, values)
-        if not sides.rates.any():
-            return solve_local(problem, values, progress)
-        trials, outcome = _neighbours(problem, values, sides)
-        if not outcome.min() < outcome[0] * (1 - 1e-9):
-            break
-        values = trials[np.argmin(outcome)]
-    hard = _hard(problem, values, sides)
-    if not hard.any():
+    cells = Cells(problem, values)
+    if not cells.hard.any():
         return solve_local(problem, values, progress)
-    strict = _cell(problem, values, sides, sides.nearest())
-    solution = solve_holding(problem, values, hard, progress)
-    centred = solve_holding(problem, strict.mean(axis=0), hard, progress)
-    if centred.cost <= solution.cost * (1 + 1 / len(problem)):
-        solution = centred
-    tied = trials[
-        outcome <= outcome[0] * (1 + _TIED_CHI_SQUARE / max(len(problem) - len(values), 1))
-    ]
-    moved = sides.gaps + (tied - values)[:, sides.moving] @ sides.rates
-    firm = (moved * sides.gaps >= 0).all(axis=0)
-    loose = strict if firm.all() else _cell(problem, values, sides, sides.nearest() & firm)
-    reach = np.vstack([loose, tied, solution.values])
+    for _ in range(_MOST_HOPS):
+        solution = _settled(cells, progress)
+        cells = Cells(problem, solution.values)
+        if not cells.hard.any() or solution.cost == np.inf:
+            return solve_local(problem, solution.values, progress)
+        variance = solution.cost / max(len(problem) - len(values), 1)
+        moves, others = _neighbours(cells, np.zeros(len(cells.axes)), variance)
+        if not others.cost.min() < solution.cost - 0.01 * variance - _rounding(problem):
+            break
+        better = Cells(problem, others.values[np.argmin(others.cost)])
+        if not better.hard.any():
+            break
+        settled, cells = cells, better
+    else:
+        cells = settled
+    # How far each parameter goes with a move: a smooth one follows, and a hard one leads.
+    jacobian, root = cells.triangle[:, :-1], solution.spread.root
+    drag = (jacobian @ root).T @ jacobian @ cells.axes.T
+    ends = _ends(cells, cells.axes.T - root @ drag, moves, others, solution.cost, variance)
+    reach = np.vstack([cells.at(ends), solution.values])
     edges = {
         problem.free[at]: (float(reach[:, at].min()), float(reach[:, at].max()))
-        for at in np.flatnonzero(hard)
+        for at in np.flatnonzero(cells.hard & solution.held)
     }
-    return replace(solution, edges=edges)
+    noise = np.sqrt(max(variance, 1e-8 * _rounding(problem), 1e-300))
+    return replace(solution, spread=_widened(solution.spread, drag @ ends.T / noise), edges=edges)
 
 
-def _neighbours(problem: Problem, values: Floats, sides: _Sides) -> tuple[Floats, Floats]:
-    """The present values, then one set inside each nearby cell; and their costs."""
-    count = int(np.clip(400_000 // len(problem), 3, 40))
-    moves = [np.zeros((1, len(sides.rates)))]
-    for direction in sides.directions():
-        crossings = np.unique(sides.crossings(direction @ sides.rates))
-        here = int(np.searchsorted(crossings, 0))
-        around = crossings[max(here - count, 0) : here + count]
-        moves.append(np.outer((around[1:] + around[:-1]) / 2, direction))
-    trials = np.repeat(values[None], sum(map(len, moves)), axis=0)
-    trials[:, sides.moving] += np.concatenate(moves)
-    outcome = screen(problem, np.clip(trials, problem.lower, problem.upper))
-    return outcome.values, outcome.cost
+def _rounding(problem: Problem) -> float:
+    y = problem.weighted(problem.y)
+    return 1e-24 * float(y @ y)
 
 
-def _hard(problem: Problem, values: Floats, sides: _Sides) -> Mask:
-    """The parameters that move a real jump. Pieces that meet, as in a hinge, have none."""
-    hard = np.zeros(len(values), bool)
-    for at, rates in zip(np.flatnonzero(sides.moving), sides.rates, strict=True):
-        crossings = sides.crossings(rates)
-        if not crossings.size:
-            continue
-        nearest = crossings[np.argmin(np.abs(crossings))]
-        nudge = 1e-3 * max(abs(nearest), np.median(np.abs(crossings)) / len(crossings))
+def _settled(cells: Cells, progress: Progress) -> Solution:
+    """The best values within the cell. Along any way that the cost is flat, its middle."""
+    problem, here = cells.problem, np.zeros(len(cells.axes))
+    gaps, normals = cells.walls(here)
+    aims = np.vstack([np.eye(len(here)), cells.rays[len(here) :][: 3 * len(here) - 3]])
+    move = np.mean([farthest_within(gaps, normals, aim, here) for aim in (*aims, *-aims)], axis=0)
+    slopes, misfit = cells.smooth_part
+    if slopes.size:
+        # In these coordinates the cost, with a slight pull to the middle, is a squared distance.
+        pull = 1e-4 * norms(slopes).min() * np.eye(len(here))
+        back = np.linalg.inv(np.linalg.qr(np.vstack([slopes, pull]), "r"))
+        room = (gaps + normals @ move) * (1 - 1e-3)
+        lengths = norms(normals @ back)
+        target = (slopes @ back).T @ (misfit - slopes @ move)
+        found = nearest_within(room / lengths, normals @ back / lengths[:, None], target)
+        move = move if found is None else move + back @ found
+    solution = solve_holding(problem, cells.at(move), cells.hard, progress)
+    # The walls are only tangents to the true ones, which curve.
+    if solution.cost <= problem.cost(cells.values) * (1 + 1e-6) + _rounding(problem):
+        return solution
+    return solve_holding(problem, cells.values, cells.hard, progress)
 
-        def model(move: float, at: int = int(at)) -> Floats:
-            return problem.residuals(values + move * (np.arange(len(values)) == at))
 
-        across = np.abs(model(nearest + nudge) - model(nearest - nudge)).max()
-        beside = np.abs(model(nearest + 4 * nudge) - model(nearest + 2 * nudge)).max()
-        before = np.abs(model(nearest - 4 * nudge) - model(nearest - 2 * nudge)).max()
-        hard[at] = (
-            across > 20 * min(beside, before)
-            and across > 1e-3 * np.ptp(problem.y) / len(problem) ** 0.5
-        )
-    return hard
+def _neighbours(cells: Cells, origin: Floats, variance: float) -> tuple[Floats, Swarm]:
+    """Moves into the cells around `origin` that promise to fit well, and how well they do."""
+    moves, change = cells.along_rays(origin)
+    order = np.argsort(change)
+    order = order[change[order] <= 4 * _TIED_CHI_SQUARE * variance]
+    most = int(np.clip(400_000 // len(cells.problem), 4, 150))
+    if len(order) > most:
+        order = order[np.unique((np.linspace(0, 1, most) ** 2 * (len(order) - 1)).astype(np.intp))]
+    moves = np.vstack([origin, moves[order], *_clear_points_placed(cells, variance)])
+    return moves, screen(cells.problem, cells.at(moves))
 
 
-def _cell(problem: Problem, values: Floats, sides: _Sides, rows: Mask) -> Floats:
-    """The ends, along each parameter, of the region in which `rows` keep their sides."""
-    from scipy.optimize import linprog
+def _clear_points_placed(cells: Cells, variance: float) -> list[Floats]:
+    """A move that puts each point on the side where it clearly belongs: rays miss a thin cell."""
+    clear = np.abs(cells.tolls) > _TIED_CHI_SQUARE * variance
+    side = np.sign(cells.tolls[clear])
+    if (side > 0).all():
+        return []
+    gaps, normals = cells.gaps[clear] * side, cells.normals[clear] * side[:, None]
+    found = nearest_within(gaps - 1e-4, normals, np.zeros(len(cells.axes)))
+    return [] if found is None else [found]
 
-    directions = sides.directions()
-    gaps, rates = sides.gaps[rows], (directions @ sides.rates)[:, rows]
-    unit = float(np.median(np.abs(sides.gaps[sides.nearest()]))) or 1.0
-    side = np.where(gaps < 0, -1.0, 1.0)
-    ends = np.repeat(values[None], 2 * len(sides.rates), axis=0)
-    box = 10 * np.sqrt(_NEAREST_ROWS)
-    for end, aim in zip(ends, np.vstack([directions.T, -directions.T]), strict=True):
-        if aim.any():
-            found = linprog(
-                aim / np.abs(aim).max(), -(rates * side).T, np.abs(gaps) / unit, bounds=(-box, box)
-            )
-            if found.success:
-                end[sides.moving] += unit * found.x @ directions
-    return np.asarray(np.clip(ends, problem.lower, problem.upper))
+
+def _ends(
+    cells: Cells, aims: Floats, moves: Floats, others: Swarm, cost: float, variance: float
+) -> Floats:
+    """The moves that go farthest along each aim, and against it, and still fit."""
+    allowance = _TIED_CHI_SQUARE * variance
+    tied = np.vstack([moves[:1], moves[others.cost <= cost + allowance]])
+    aims = aims[aims.any(axis=1) & np.isfinite(aims).all(axis=1)]
+    aims = np.vstack([aims, -aims])
+    if len(cells.axes) > 1:
+        for _ in range(2):
+            for origin in tied[np.unique(np.argmax(aims @ tied.T, axis=1))]:
+                if origin.any():
+                    moves, others = _neighbours(cells, origin, variance)
+                    tied = np.vstack([tied, moves[others.cost <= cost + allowance]])
+    slopes, misfit = cells.smooth_part
+    sizes = np.tile(norms(slopes), 2)
+    room = np.sqrt(misfit @ misfit + allowance) + np.concatenate([-misfit, misfit])
+    ends = []
+    for aim, inside in zip(aims, tied[np.argmax(aims @ tied.T, axis=1)], strict=True):
+        gaps, normals = cells.walls(inside)
+        gaps = np.concatenate([gaps, room / sizes + 1e-9])
+        normals = np.vstack([normals, np.vstack([slopes, -slopes]) / sizes[:, None]])
+        ends.append(farthest_within(gaps, normals, aim, inside))
+    return np.array(ends)
+
+
+def _widened(spread: Spread, play: Floats) -> Spread:
+    """The smooth parameters' spread, with the `play`, in standard errors, that the edges leave."""
+    if not play.any() or not np.isfinite(play).all():
+        return spread
+    parts = np.vstack([np.eye(spread.rank), play.T / np.sqrt(2 * play.shape[1])])
+    return replace(spread, root=spread.root @ np.linalg.qr(parts, "r").T)
