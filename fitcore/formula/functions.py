@@ -178,6 +178,14 @@ FUNCTIONS: dict[str, Function] = {
     "sawtooth": _periodic(
         _sawtooth, ("1/pi",), edge="cos(u/2)", soft="sawtooth(u)*tanh(abs(cos(u/2))*2/w)"
     ),
+    # Shares of a period: v is the part that is high, or rising, and w the time that an edge takes.
+    "pulse": _defined(definition="sign(triangle(u) + 2*v - 1)", arity=2),
+    "trapezoid": _defined(definition="clip((triangle(u) + 2*v - 1)/(2*w), -1, 1)", arity=3),
+    "ramp": _defined(
+        definition="((1 + triangle(u + pi/2 - pi*v))^2 - (1 + triangle(u + pi/2 + pi*v))^2)"
+        "/(16*v*(1 - v))",
+        arity=2,
+    ),
     # The rest serve the rules above. In `strong`, zero times anything is zero.
     "strong": _operator(_strong_product, ("v", "u")),
     "spread": Function(_spread, ("0",), hidden=True),

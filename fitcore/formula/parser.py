@@ -24,6 +24,7 @@ _PI = number(math.pi, "pi")
 # These are common names for parameters too, so they are functions only before a bracket.
 _ALSO_NAMES = {"gamma", "step", "min", "max", "minimum", "maximum", "floor", "ceil", "sign", "mod"}
 _ALSO_NAMES |= {"power", "square", "j0", "j1", "sec", "lg", "if", "clip", "degrees", "radians"}
+_ALSO_NAMES |= {"pulse", "trapezoid", "ramp"}
 
 
 class Parser:
