@@ -35,4 +35,6 @@ def print_race(title: str, races: Iterable[tuple[str, Callable[[], object], dict
         fastest, peer = min(zip(others, peers, strict=True))
         return [name, duration(own), peer, duration(fastest), f"{fastest / own:.1f}×"]
 
-    print_table(title, ["job", "fitcore", "fastest peer", "its time", "ratio"], (row(*r) for r in races))
+    print_table(
+        title, ["job", "fitcore", "fastest peer", "its time", "ratio"], (row(*r) for r in races)
+    )

@@ -66,8 +66,18 @@ def _decay() -> dict[str, Floats]:
 def _peak() -> dict[str, Floats]:
     wavelength, clean = generate("80*exp(-(x - 532)^2/(2*6^2)) + 12", 500, 564, 33).values()
     error = (1.5 + 0.04 * clean).round(1)
-    signal = np.random.default_rng(6).normal(clean, error).round(1)
+    signal = np.random.default_rng(8).normal(clean, error).round(1)
     return {"wavelength (nm)": wavelength, "signal (mV)": signal, "error (mV)": error}
+
+
+def _cooling() -> dict[str, Floats]:
+    volume, time = (
+        grid.ravel()
+        for grid in np.meshgrid(np.arange(100, 700, 100), np.arange(0, 61, 3), indexing="ij")
+    )
+    clean = 21 + 70 * np.exp(-time / (4 * np.cbrt(volume)))
+    temperature = np.random.default_rng(9).normal(clean, 0.8).round(1)
+    return {"time (min)": time, "temperature (°C)": temperature, "volume (ml)": volume}
 
 
 EXAMPLES: dict[str, Example] = {
@@ -106,5 +116,11 @@ EXAMPLES: dict[str, Example] = {
         "A spectral line on a flat background, with an error for each point",
         _peak,
         "A*exp(-(x - mu)^2/(2*sigma^2)) + c",
+    ),
+    "cooling": Example(
+        "Six cooling curves",
+        "Cups of different volume as they cool to one room temperature",
+        _cooling,
+        "room + a*exp(-x/tau)",
     ),
 }

@@ -1,7 +1,7 @@
 """A fit described as plain, frozen data: the cache key, the saved entry and what is replayed."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 from fitcore.dataset import Dataset
 from fitcore.errors import InputError
@@ -54,16 +54,22 @@ class FormulaModel:
     constraints: tuple[Constraint, ...] = ()
     loss: str | None = None
 
-    def fit(self, data: Dataset, progress: Progress = silent, always_search: bool = False) -> Fit:
+    def options(self) -> dict[str, Any]:
+        """The constraints as the keywords `start`, `fixed` and `bounds`."""
         for constraint in self.constraints:
             if constraint.fixed and constraint.start is None:
                 raise InputError(f"{constraint.name} is fixed, but has no value. Give it one.")
+        return {
+            "start": {c.name: c.start for c in self.constraints if not c.fixed},
+            "fixed": {c.name: c.start for c in self.constraints if c.fixed},
+            "bounds": {c.name: (c.lower, c.upper) for c in self.constraints},
+        }
+
+    def fit(self, data: Dataset, progress: Progress = silent, always_search: bool = False) -> Fit:
         return fit_formula(
             self.formula,
             data,
-            start={c.name: c.start for c in self.constraints if not c.fixed},
-            fixed={c.name: c.start for c in self.constraints if c.fixed},
-            bounds={c.name: (c.lower, c.upper) for c in self.constraints},
+            **self.options(),
             loss=self.loss,
             always_search=always_search,
             progress=progress,

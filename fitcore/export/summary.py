@@ -15,6 +15,7 @@ from fitcore.export.description import Description, Grid, describe, numeric_colu
 from fitcore.notices import Notice
 
 DESCRIBED_IN = {
+    "fitcore.analysis.batch": "batches",
     "fitcore.analysis.compare": "comparisons",
 }
 """For the module of a result's class, the module here that registers its description.

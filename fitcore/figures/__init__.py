@@ -1,6 +1,7 @@
 """Results as Plotly figures, for pages and reports alike."""
 
 from fitcore.figures.base import CHART_CONFIG, Figure, figure_for, literal
+from fitcore.figures.batch import batch_figure
 from fitcore.figures.degree import degree_figure
 from fitcore.figures.fit import fit_figure
 from fitcore.figures.points import data_figure
@@ -8,6 +9,7 @@ from fitcore.figures.points import data_figure
 __all__ = [
     "CHART_CONFIG",
     "Figure",
+    "batch_figure",
     "data_figure",
     "degree_figure",
     "figure_for",

@@ -1,14 +1,25 @@
 """Exact derivatives and other rewritings of a tree."""
 
-from collections.abc import Collection, Sequence
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 
 from fitcore.formula.functions import FUNCTIONS
 from fitcore.formula.parser import Parser
 from fitcore.formula.tokens import tokenize
-from fitcore.formula.tree import ONE, ZERO, Node, call, fold, number, substitute, symbol
+from fitcore.formula.tree import (
+    ONE,
+    ZERO,
+    Node,
+    call,
+    factors,
+    fold,
+    number,
+    substitute,
+    symbol,
+    walk,
+)
 
 SOFTNESS = "<softness>"
 """The symbol for the width of rounded-off jumps. It cannot be typed as a plain name."""
@@ -99,6 +110,32 @@ def with_strong_zeros(root: Node) -> Node:
         return call("strong" if op == "mul" else op, *args)
 
     return substitute(root, {}, build)
+
+
+def product(parts: Iterable[tuple[int, Node]], first: Node = ONE) -> Node:
+    """The inverse of `factors`."""
+    return reduce(
+        lambda tree, p: simplified("mul" if p[0] > 0 else "div", tree, p[1]), parts, first
+    )
+
+
+def regrouped(
+    roots: Sequence[Node], variables: Collection[str], done: dict[Node, Node]
+) -> list[Node]:
+    """The trees with each product's scalars gathered first, which saves passes over the data.
+
+    `done` maps nodes that are already computed to their new form, and grows.
+    """
+    computed = {node for node in done if not node.symbols.isdisjoint(variables)}
+    for node in walk(*roots, skip=done):
+        if node.op in ("mul", "div", "neg") and not node.symbols.isdisjoint(variables):
+            parts = [(side, done.get(part, part)) for side, part in factors(node, computed)]
+            varying = [part for part in parts if not part[1].symbols.isdisjoint(variables)]
+            scalar = product(part for part in parts if part not in varying)
+            done[node] = product(varying, scalar)
+        else:
+            done[node] = call(node.op, *(done[arg] for arg in node.args)) if node.args else node
+    return [done[root] for root in roots]
 
 
 def linear_names(root: Node, candidates: Sequence[str]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ evaluated once. No walk recurses, so depth is never a danger.
 """
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -103,11 +103,15 @@ def substitute(
     return fold(root, rebuild)
 
 
-def _flatten(root: Node, keeps: str, flips: str) -> list[tuple[int, Node]]:
+def _flatten(
+    root: Node, keeps: str, flips: str, whole: Container[Node] = ()
+) -> list[tuple[int, Node]]:
     parts, stack = [], [(1, root)]
     while stack:
         side, node = stack.pop()
-        if node.op in (keeps, flips):
+        if node in whole:
+            parts.append((side, node))
+        elif node.op in (keeps, flips):
             stack += [(side if node.op == keeps else -side, node.args[1]), (side, node.args[0])]
         elif node.op == "neg" and keeps == "add":
             stack.append((-side, node.args[0]))
@@ -123,6 +127,6 @@ def terms(root: Node) -> list[tuple[int, Node]]:
     return _flatten(root, "add", "sub")
 
 
-def factors(root: Node) -> list[tuple[int, Node]]:
-    """A product as (power, factor) pairs, the power being 1 or -1."""
-    return _flatten(root, "mul", "div")
+def factors(root: Node, whole: Container[Node] = ()) -> list[tuple[int, Node]]:
+    """A product as (power, factor) pairs, the power being 1 or -1. Nodes in `whole` stay so."""
+    return _flatten(root, "mul", "div", whole)

@@ -262,16 +262,10 @@ def _degenerate(fit: Fit) -> bool:
     if not fit.has_notice("no_better_than_constant"):
         return False
     # One peak among several, with no baseline in the formula, loses to a constant but is real.
-    amplitudes = [
-        fit.curve.free[at]
-        for at, base in zip(structure.linear, structure.bases, strict=True)
-        if not base.symbols.isdisjoint(fit.curve.free)
-    ]
-    return (
-        bool(structure.waves)
-        or not any(abs(fit.params[name]) > 2 * fit.stderr[name] for name in amplitudes)
-        or float(np.ptp(fit.data.y - fit.residuals)) < 0.1 * float(np.ptp(fit.data.y))
-    )
+    amplitudes = [fit.curve.free[at] for at in structure.amplitudes]
+    seen = any(abs(fit.params[name]) > 2 * fit.stderr[name] for name in amplitudes)
+    flat = np.ptp(fit.data.y - fit.residuals) < 0.1 * np.ptp(fit.data.y)
+    return bool(structure.waves or flat or not seen)
 
 
 def _monomial(node: Node, variable: str) -> tuple[int, float]:

@@ -81,6 +81,11 @@ class PolynomialCurve(Curve):
     def refit(self, data: Dataset, progress: Progress = silent) -> Solved:
         found = solve_linear(self.basis(data.x), data.y, data.scale, equilibrate=False)
         values, remainders = found.coefficients
+        if found.spread.open.size and not min(self.powers):
+            # Leaving the constant out of the norm keeps the curve's shape free of y's offset.
+            open_ = found.spread.open
+            values = values + remainders - open_ @ np.linalg.lstsq(open_[1:], values[1:])[0]
+            remainders = np.zeros(len(values))
         curve = replace(self, values=values, remainders=remainders)
         return Solved(curve, found.as_solution(data.scale), found.residuals)
 
@@ -189,6 +194,6 @@ def fit_polynomial(
     solved = PolynomialCurve.over(data, formula.parameters, powers).refit(data)
     findings = []
     if solved.solution.spread.open.size:
-        message = "Of all the curves that fit best, this is the minimum-norm one, with x scaled to run from -1 to 1."
+        message = "Of all the curves that fit best, this is the minimum-norm one, with x scaled to run from -1 to 1 and the constant left free."
         findings.append(Notice("minimum_norm", message))
     return finish(formula, data, solved, loss, findings, progress)

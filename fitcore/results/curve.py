@@ -54,14 +54,14 @@ class Curve:
         return replace(self, tree=derivative(self.tree, variable))
 
     def problem(self, data: Dataset) -> Problem:
-        return self._problem(data.variables, data.y, data.scale)
+        return self.problem_of(data.variables, data.y, data.scale)
 
-    def _problem(self, columns: Mapping[str, Floats], y: Floats, scale: Floats | None) -> Problem:
+    def problem_of(self, columns: Mapping[str, Floats], y: Floats, scale: Floats | None) -> Problem:
         used = {name: columns[name] for name in self.variables}
         return Problem(self.tree, self.free, used, self.constants, y, scale, self.lower, self.upper)
 
     def _at(self, columns: Mapping[str, Floats]) -> Problem:
-        return self._problem(columns, np.broadcast_to(0.0, len(columns[self.variables[0]])), None)
+        return self.problem_of(columns, np.broadcast_to(0.0, len(columns[self.variables[0]])), None)
 
     def value(self, columns: Mapping[str, Floats]) -> Floats:
         """The curve at one-dimensional columns of equal length."""

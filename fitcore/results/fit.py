@@ -16,6 +16,7 @@ from fitcore.results.checks import curve_notices
 from fitcore.results.curve import Curve
 from fitcore.results.display import Estimated
 from fitcore.results.estimate import Estimate
+from fitcore.solvers.blocks import row_blocks
 from fitcore.solvers.spread import Spread
 
 
@@ -80,12 +81,13 @@ class Fit(Estimated):
     def total_squares(self) -> float:
         """The rss of the best constant."""
         y, scale = self.data.y, self.estimate.scale
+        total = 0.0
         with np.errstate(all="ignore"):
-            deviations = y - np.average(
-                y, weights=None if scale is None else (scale / scale.max()) ** 2
-            )
-            deviations = deviations if scale is None else deviations * scale
-            return float(deviations @ deviations)
+            mean = np.average(y, weights=None if scale is None else (scale / scale.max()) ** 2)
+            for rows in row_blocks(len(y)):
+                deviations = y[rows] - mean if scale is None else (y[rows] - mean) * scale[rows]
+                total += float(deviations @ deviations)
+        return total
 
     @property
     def r_squared(self) -> float:

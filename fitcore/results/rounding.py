@@ -14,5 +14,5 @@ def with_error(value: float, error: float) -> str:
     first = max(Decimal(value).adjusted() if value else last, last + 1)
     power = 0 if -4 <= first < 7 and last <= 1 else first
     step = Decimal(1).scaleb(last)
-    centre, margin = ((Decimal(part).quantize(step) + 0).scaleb(-power) for part in (value, error))
+    centre, margin = ((+Decimal(part).quantize(step)).scaleb(-power) for part in (value, error))
     return f"({centre:f} ± {margin:f})e{power}" if power else f"{centre:f} ± {margin:f}"

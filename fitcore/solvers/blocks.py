@@ -16,6 +16,7 @@ from fitcore.arrays import Floats
 BLOCK_ROWS = 8192
 _SMALL_ROWS = 600
 _GRAM_LIMIT = 1e7
+_NARROW = 11
 
 Block: TypeAlias = Callable[[slice], Floats]
 """Gives some rows of M, transposed. The result may be overwritten."""
@@ -40,25 +41,32 @@ def householder(columns: Floats) -> Floats:
     return triangle
 
 
-def reduce_blocks(block: Block, count: int, trusted_condition: float = 100.0) -> Floats:
-    """The triangle of M. Gram products alone lose `trusted_condition` squared in accuracy."""
+def reduce_blocks(
+    block: Block,
+    count: int,
+    trusted_condition: float = 3e4,
+    gram: Callable[[Iterator[Floats]], Floats] | None = None,
+) -> Floats:
+    """The triangle of M. Gram products alone lose `trusted_condition` squared in accuracy.
+
+    `gram` may offer a quicker way from the blocks to MᵀM.
+    """
     if count <= _SMALL_ROWS:
         return householder(block(slice(0, count)))
-    triangle, condition = _gram_triangle(block, count)
+    triangle, condition = _cholesky((gram or gram_of)(map(block, row_blocks(count))))
     if condition <= trusted_condition:
         return triangle
     if condition <= _GRAM_LIMIT:
         triangle[-1, -1] = 1.0
         whiten = lapack.dtrtri(triangle)[0].T
-        second, condition = _gram_triangle(lambda rows: whiten @ block(rows), count)
+        second, condition = _cholesky(gram_of(whiten @ block(rows) for rows in row_blocks(count)))
         if condition <= 10 * len(triangle):
             return np.asarray(second @ triangle)
     return householder(np.hstack([householder(block(rows)).T for rows in row_blocks(count)]))
 
 
-def _gram_triangle(block: Block, count: int) -> tuple[Floats, float]:
+def _cholesky(gram: Floats) -> tuple[Floats, float]:
     """The Cholesky factor of MᵀM, and the condition number of A with unit columns."""
-    gram: Floats = sum(_gram(block(rows)) for rows in row_blocks(count))  # type: ignore[assignment]
     squares = gram.diagonal()
     triangle = np.zeros_like(gram)
     if not (squares[:-1].min() > 1e-280 and squares.max() < 1e280) or 0 < squares[-1] < 1e-280:
@@ -72,5 +80,16 @@ def _gram_triangle(block: Block, count: int) -> tuple[Floats, float]:
     return triangle, 1 / max(lapack.dtrcon(leading / np.sqrt(squares[:-1]))[0], 1e-300)
 
 
-def _gram(columns: Floats) -> Floats:
-    return columns @ columns.T
+def gram_of(blocks: Iterator[Floats]) -> Floats:
+    return np.asarray(sum(map(_products, blocks)))
+
+
+def _products(columns: Floats) -> Floats:
+    width = len(columns)
+    if width > _NARROW or columns.shape[1] < 2000:
+        return columns @ columns.T
+    # BLAS spends most of so narrow a product on packing, and plain dot products are faster.
+    gram = np.empty((width, width))
+    for at, column in enumerate(columns):
+        gram[at, at:] = gram[at:, at] = np.vecdot(columns[at:], column)
+    return gram

@@ -1,6 +1,7 @@
 """The basis in which polynomials are solved and evaluated, and its exact conversion to powers."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -52,6 +53,18 @@ class ChebyshevBasis:
                 row = out[order]
                 np.multiply(u, out[order - 1], out=row)
                 row -= out[order - 2]
+
+    def gram(self, blocks: Iterator[Floats]) -> Floats:
+        """MᵀM for blocks of [basis, y], from three of its rows: 2 Ti Tj = T(i+j) + T|i-j|."""
+        first, last, by_y = np.sum(
+            [[np.vecdot(block, block[at]) for at in (0, -2, -1)] for block in blocks], axis=0
+        )
+        sums = np.concatenate([first[:-1], 2 * last[1:-1] - first[:-1][-2::-1]])
+        i, j = np.ogrid[: self.size, : self.size]
+        gram = np.empty((self.size + 1, self.size + 1))
+        gram[:-1, :-1] = (sums[i + j] + sums[abs(i - j)]) / 2
+        gram[-1] = gram[:, -1] = by_y
+        return gram
 
     def exact(self, rows: slice) -> Pair:
         x = self.x[rows]

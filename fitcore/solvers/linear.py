@@ -2,9 +2,11 @@
 
 The triangle of [basis, y] gives a first solution. It is refined with the gradient Aᵀ(y - Ac) taken
 in pairs of doubles, which converges on the exact solution even when residuals are large. Many rows
-of noisy data skip this: there, rounding is over a million times smaller than the standard errors.
+of noisy data are refined in plain doubles: there, rounding is millions of times smaller than the
+standard errors.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,7 +14,7 @@ import numpy as np
 
 from fitcore.arrays import Floats
 from fitcore.solvers import compensated
-from fitcore.solvers.blocks import Block, norms, reduce_blocks, row_blocks
+from fitcore.solvers.blocks import Block, gram_of, norms, reduce_blocks, row_blocks
 from fitcore.solvers.compensated import Pair
 from fitcore.solvers.local import Solution
 from fitcore.solvers.spread import Spread, least_squares_step, unit_spread
@@ -31,6 +33,8 @@ class Basis(Protocol):
 
     def exact(self, rows: slice) -> Pair: ...
 
+    def gram(self, blocks: Iterator[Floats]) -> Floats: ...
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
@@ -47,6 +51,9 @@ class Columns:
 
     def exact(self, rows: slice) -> Pair:
         return self.values[:, rows], 0.0
+
+    def gram(self, blocks: Iterator[Floats]) -> Floats:
+        return gram_of(blocks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,21 +84,25 @@ def augmented(basis: Basis, y: Floats, scale: Floats | None) -> Block:
     return block
 
 
-def combine(basis: Basis, coefficients: Floats, count: int) -> Floats:
-    """The design matrix times the coefficients."""
-    values = np.empty(count)
-    for rows in row_blocks(count):
+def _refine_plainly(
+    basis: Basis, y: Floats, scale: Floats | None, first: Floats, spread: Spread
+) -> LinearSolution:
+    """One step in plain doubles, which wins back what a Gram product lost."""
+    residuals, gradient = np.empty(len(y)), np.zeros(basis.size)
+    for rows in row_blocks(len(y)):
         columns = np.empty((basis.size, rows.stop - rows.start))
         basis.fill(rows, columns)
-        np.matmul(coefficients, columns, out=values[rows])
-    return values
+        part = np.subtract(y[rows], first @ columns, out=residuals[rows])
+        gradient += np.vecdot(columns, part if scale is None else part * scale[rows] ** 2)
+    step = np.nan_to_num(spread.root @ (spread.root.T @ gradient), posinf=0, neginf=0)
+    return LinearSolution((first + step, np.zeros(basis.size)), residuals, spread)
 
 
 def solve_linear(
     basis: Basis, y: Floats, scale: Floats | None, equilibrate: bool = True
 ) -> LinearSolution:
     with np.errstate(all="ignore"):
-        triangle = reduce_blocks(augmented(basis, y, scale), len(y))
+        triangle = reduce_blocks(augmented(basis, y, scale), len(y), gram=basis.gram)
         spread = unit_spread(triangle[:-1, :-1], equilibrate)
         coefficients, _ = least_squares_step(triangle, spread)
         size = float(np.abs(coefficients) @ (1 / spread.units))
@@ -99,9 +110,7 @@ def solve_linear(
             refined = _refine(basis, y, scale, coefficients, spread, size)
             if refined:
                 return refined
-        residuals = combine(basis, coefficients, len(y))
-        np.subtract(y, residuals, out=residuals)
-        return LinearSolution((coefficients, np.zeros(basis.size)), residuals, spread)
+        return _refine_plainly(basis, y, scale, coefficients, spread)
 
 
 def _refine(

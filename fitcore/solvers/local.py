@@ -71,7 +71,6 @@ def triangle_at(problem: Problem, values: Floats) -> Floats:
         triangle = reduce_blocks(
             lambda rows, careful=careful: problem.linearised(values, rows, careful),  # type: ignore[misc]
             len(problem),
-            trusted_condition=1e4,
         )
         if math.isfinite(triangle.sum()):
             break
@@ -104,7 +103,11 @@ def _polish(problem: Problem, values: Floats, progress: Progress) -> Solution:
         if not problem.within_bounds(values):
             break
         left = reach * (reach / previous if previous < np.inf else 1.0)
-        if left <= (1e-5 if many else 1e-11) * noise and reach <= (0.05 if many else 1e-7) * noise:
+        # The spread is that of the point before this step, so the step itself must be small too.
+        most_left, longest = (
+            (2e-6 * length, 3e-4 * length) if many else (1e-11 * noise, 1e-7 * noise)
+        )
+        if left <= most_left and reach <= longest:
             return Solution(values, best.cost - reach * reach, spread, True, none_held)
         previous = reach
     assert best

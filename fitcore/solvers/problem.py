@@ -11,12 +11,13 @@ from fitcore.arrays import Floats, Ints, Mask
 from fitcore.formula.calculus import (
     derivative,
     linear_names,
+    regrouped,
     simplified,
     with_strong_zeros,
 )
 from fitcore.formula.functions import FUNCTIONS
 from fitcore.formula.program import Program
-from fitcore.formula.tree import ZERO, Node, substitute, walk
+from fitcore.formula.tree import ZERO, Node, names_in_order, substitute, terms, walk
 from fitcore.solvers.blocks import row_blocks
 
 
@@ -29,7 +30,8 @@ class Structure:
 
     tree: Node
     free: tuple[str, ...]
-    known: tuple[str, ...]
+    variables: tuple[str, ...]
+    constants: tuple[str, ...]
 
     @cached_property
     def slopes(self) -> list[Node]:
@@ -37,9 +39,26 @@ class Structure:
 
     @cached_property
     def program(self) -> Program:
-        """The value; then the derivatives; then those again, safe from 0 times infinity."""
-        careful = [with_strong_zeros(slope) for slope in self.slopes]
-        return Program(self.free + self.known, [self.tree], self.slopes, careful)
+        """The value, and then the derivatives."""
+        return self._compiled([self.tree], self.slopes)
+
+    @cached_property
+    def careful_program(self) -> Program:
+        """The same, safe from 0 times infinity."""
+        return Program(self.inputs, [self.tree], [with_strong_zeros(s) for s in self.slopes])
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.free + self.variables + self.constants
+
+    def _compiled(self, values: list[Node], slopes: list[Node]) -> Program:
+        # Regrouping changes the last digit, which could put a point on the other side of a jump.
+        if any(FUNCTIONS[node.op].soft for node in walk(self.tree) if node.args):
+            return Program(self.inputs, values, slopes)
+        done: dict[Node, Node] = {}
+        return Program(
+            self.inputs, *(regrouped(roots, self.variables, done) for roots in (values, slopes))
+        )
 
     @cached_property
     def linear(self) -> list[int]:
@@ -60,10 +79,22 @@ class Structure:
         return substitute(self.tree, {self.free[at]: ZERO for at in self.linear}, simplified)
 
     @cached_property
+    def amplitudes(self) -> list[int]:
+        """The linear parameters that scale a shape which other parameters set."""
+        return [at for at in self.linear if not self.slopes[at].symbols.isdisjoint(self.free)]
+
+    @cached_property
+    def groups(self) -> list[tuple[str, ...]]:
+        """The nonlinear parameters of each term, such as one peak's, in order of appearance."""
+        parts = [*self.bases, *(term for _, term in terms(self.offset))]
+        groups = (tuple(n for n in names_in_order(part) if n in self.free) for part in parts)
+        return [group for group in dict.fromkeys(groups) if group]
+
+    @cached_property
     def separated(self) -> Program:
         """The offset and bases; then the derivatives by the nonlinear parameters."""
         slopes = [self.slopes[at] for at in self.nonlinear]
-        return Program(self.free + self.known, [self.offset, *self.bases], slopes)
+        return self._compiled([self.offset, *self.bases], slopes)
 
     @cached_property
     def moving(self) -> list[Node]:
@@ -86,8 +117,8 @@ structure_of = lru_cache(maxsize=1024)(Structure)
 class Problem:
     """Minimise the squares of (y - tree) * scale over the `free` parameters, within bounds.
 
-    `constants` holds the fixed parameters. For the array-wide solver, `y` and `scale` may have a
-    row for each curve. Callers set `np.errstate`.
+    `constants` holds the fixed parameters. For the array-wide solver, `y`, `scale` and the columns
+    may have a row for each curve. Callers set `np.errstate`.
     """
 
     tree: Node
@@ -104,7 +135,7 @@ class Problem:
 
     @cached_property
     def structure(self) -> Structure:
-        return structure_of(self.tree, self.free, (*self.columns, *self.constants))
+        return structure_of(self.tree, self.free, tuple(self.columns), tuple(self.constants))
 
     @cached_property
     def bounded(self) -> bool:
@@ -144,19 +175,25 @@ class Problem:
             upper=self.upper[~held],
         )
 
-    def registers(self, values: Floats, rows: slice) -> list[Any]:
+    def _registers(self, program: Program, values: Floats, rows: slice) -> list[Any]:
         known = self.known
         if rows.stop - rows.start < len(self):
             known = [value[rows] if value.ndim else value for value in known]
-        return self.structure.program.registers(*values, *known)
+        return program.registers(*values, *known)
 
     def residuals(self, values: Floats) -> Floats:
         """y minus the model, unweighted."""
-        out = np.empty(len(self))
+        out, program = np.empty(len(self)), self.structure.program
         for rows in row_blocks(len(self)):
-            model = self.structure.program.run(self.registers(values, rows))[0]
+            model = program.run(self._registers(program, values, rows))[0]
             np.subtract(self.y[rows], model, out=out[rows])
         return out
+
+    def values_of(self, members: Floats) -> Floats:
+        """The model for each row of parameter values."""
+        program = self.structure.program
+        model = program.run(program.registers(*members.T[:, :, None], *self.known))[0]
+        return np.broadcast_to(model, (len(members), len(self)))
 
     def weighted(self, residuals: Floats) -> Floats:
         return residuals if self.scale is None else residuals * self.scale
@@ -168,20 +205,15 @@ class Problem:
         return total if total >= 0 else np.inf
 
     def linearised(self, values: Floats, rows: slice, careful: bool = False) -> Floats:
-        """A block of the weighted [Jacobian, residual], transposed."""
-        program, registers = self.structure.program, self.registers(values, rows)
+        """A block of the weighted [Jacobian, residual], transposed. `careful` leaves it finite
+        wherever the model is.
+        """
+        program = self.structure.careful_program if careful else self.structure.program
+        registers = self._registers(program, values, rows)
         out = np.empty((len(self.free) + 1, rows.stop - rows.start))
         np.subtract(self.y[rows], program.run(registers)[0], out=out[-1])
-        fill_slopes(program, registers, out[:-1], careful)
+        for at, slope in enumerate(program.run(registers, 1)):
+            out[at] = np.nan_to_num(slope, posinf=0, neginf=0) if careful else slope
         if self.scale is not None:
             out *= self.scale[rows]
         return out
-
-
-def fill_slopes(program: Program, registers: list[Any], out: Floats, careful: bool) -> None:
-    """Write the derivatives, after the value has been run. `careful` leaves them all finite."""
-    slopes = program.run(registers, 1)
-    for row, slope in enumerate(program.run(registers, 2) if careful else slopes):
-        out[row] = slope
-    if careful:
-        out[~np.isfinite(out)] = 0.0

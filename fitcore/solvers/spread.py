@@ -47,7 +47,8 @@ class Spread:
         return errors
 
     def scaled(self, factor: float) -> "Spread":
-        return Spread(self.root * factor, self.open, self.units)
+        with np.errstate(all="ignore"):
+            return Spread(self.root * factor, self.open, self.units)
 
     def mapped(self, jacobian: Floats) -> "Spread":
         """The spread of `jacobian @ coordinates`."""

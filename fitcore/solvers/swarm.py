@@ -12,6 +12,7 @@ import numpy as np
 from fitcore.arrays import Floats, Ints, Mask
 from fitcore.formula.tree import ZERO
 from fitcore.progress import Progress, silent
+from fitcore.solvers.blocks import row_blocks
 from fitcore.solvers.problem import Problem
 
 _DEPENDENT = 1e-13
@@ -148,23 +149,28 @@ class Projection:
 def screen(problem: Problem, values: Floats) -> Swarm:
     """Each start with its best linear parameters."""
     size = max(1, 40_000 // len(problem))
+    chunks = row_blocks(len(values), size)
     parts = [
-        (part.values, part.cost)
-        for part in (
-            Projection(problem, values[at : at + size]) for at in range(0, len(values), size)
-        )
+        (p.values, p.cost)
+        for p in (Projection(curves_of(problem, rows), values[rows]) for rows in chunks)
     ]
     best, cost = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     return Swarm(best, cost, np.zeros(len(values), bool))
+
+
+def rows_of(array: Any, members: Any) -> Any:
+    """Some curves' rows of an array, unless it is common to all."""
+    return array[members] if np.ndim(array) == 2 else array
 
 
 def curves_of(problem: Problem, members: Ints | Mask | slice) -> Problem:
     """Some curves of a batch; a single problem is the same for all members."""
     if problem.y.ndim == 1:
         return problem
-    shared = problem.scale is None or problem.scale.ndim == 1
-    scale = problem.scale if shared or problem.scale is None else problem.scale[members]
-    return replace(problem, y=problem.y[members], scale=scale)
+    columns = {name: rows_of(column, members) for name, column in problem.columns.items()}
+    return replace(
+        problem, columns=columns, y=problem.y[members], scale=rows_of(problem.scale, members)
+    )
 
 
 def improve(
@@ -207,7 +213,9 @@ def improve(
             break
         ratio = None if by_ratio is None else by_ratio[active]
         trial = _moved(problem, here[going], move[going] * steps[active], ratio)
-        outcome = Projection(curves_of(problem, active), trial)
+        outcome = Projection(
+            problem if len(active) == len(values) else curves_of(problem, active), trial
+        )
         gain = (cost[going] - outcome.cost) / promise[going]
         better = gain > 0
         damping[active] *= np.where(gain > 0.6, 0.05, np.where(gain > 0.2, 0.5, 4.0))

@@ -16,7 +16,7 @@ from fitcore.solvers.linear import Basis, augmented
 
 def triangle_of(basis: Basis, y: Floats, scale: Floats | None) -> Floats:
     block = augmented(basis, y, scale)
-    triangle = reduce_blocks(block, len(y), trusted_condition=1e3)
+    triangle = reduce_blocks(block, len(y), trusted_condition=1e3, gram=basis.gram)
     # A Gram product finds a small residual as the difference of two large numbers.
     if len(y) > 600 and abs(triangle[-1, -1]) < 1e-4 * norms(triangle[:, -1]):
         return reduce_blocks(block, len(y), trusted_condition=0)

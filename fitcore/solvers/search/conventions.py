@@ -2,6 +2,7 @@
 
 Signs are flipped, phases shifted, aliases folded and terms swapped. A change counts only if the
 curve stays the same, which is checked in numbers, so no symmetry has to be known in advance.
+Arrays of values have a row for each curve.
 """
 
 from collections.abc import Collection, Iterator
@@ -11,16 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from fitcore.arrays import Floats
+from fitcore.arrays import Floats, Mask
 from fitcore.formula.calculus import derivative
 from fitcore.formula.functions import FUNCTIONS
 from fitcore.formula.program import evaluate
-from fitcore.formula.tree import Node, names_in_order, terms
+from fitcore.formula.tree import Node
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.search.spectrum import regular_step
 from fitcore.solvers.swarm import screen
 
 _MOST_FLIPPED = 4
+_AMPLITUDE_KEY = 2
 
 
 class Conventions:
@@ -31,14 +33,9 @@ class Conventions:
     ) -> None:
         self.sample, self.x, structure = sample, x, sample.structure
         place = {sample.free[at]: at for at in structure.nonlinear if sample.free[at] not in kept}
-        self.kept = [
-            at for at, name in enumerate(sample.free) if name in kept and at in structure.linear
-        ]
-        parts = [*structure.bases, *(term for _, term in terms(structure.offset))]
-        groups = (
-            tuple(place[name] for name in names_in_order(part) if name in place) for part in parts
-        )
-        self.groups = [list(group) for group in dict.fromkeys(groups) if group]
+        self.kept = [at for at in structure.linear if sample.free[at] in kept]
+        groups = ([place[name] for name in group if name in place] for group in structure.groups)
+        self.groups = [group for group in groups if group]
         self.phases = {
             at: wave
             for wave in structure.waves
@@ -52,118 +49,146 @@ class Conventions:
         self.sizes = [
             at for at in place.values() if at not in self.places and at not in self.phases
         ]
-        self.amplitudes = [
-            at
-            for at in structure.linear
-            if not structure.slopes[at].symbols.isdisjoint(sample.free)
-        ]
 
     def tidy(self, values: Floats) -> Floats:
-        if not self.groups:
-            return values
-        sample = self.sample
-        curve = replace(sample, y=sample.y - sample.residuals(values))
-        level = sample.weighted(curve.y)
-        variation = level - level.mean()
-        allowed = 1e-12 * (variation @ variation) + 1e-26 * (level @ level)
-        for _ in range(3 * len(self.groups) + 2):
-            trials = np.array([values, *self._changes(values)])
-            if self.phases:
-                trials = np.vstack([trials, self._wrapped(trials)])
-            outcome = screen(
-                curve, trials[((trials >= sample.lower) & (trials <= sample.upper)).all(axis=1)]
-            )
-            same = outcome.values[outcome.cost <= allowed]
-            same = same[(same[:, self.kept] * values[self.kept] >= 0).all(axis=1)]
-            best = min(same, key=self.oddness, default=values)
-            if not self.oddness(best) < self.oddness(values):
+        values = np.array(values)
+        rows = values.reshape(-1, values.shape[-1])
+        active = np.arange(len(rows))
+        for _ in range(3 * len(self.groups) + 2 if self.groups else 0):
+            rows[active], changed = self._best_change(rows[active])
+            if not (active := active[changed]).size:
                 break
-            values = best
         return values
 
-    def oddness(self, values: Floats) -> tuple[Any, ...]:
-        """Lower is more conventional."""
-        turns = sum(
-            abs(values[at] - self._home(at, values)[0]) / self._home(at, values)[1]
-            for at in self.phases
+    def _best_change(self, values: Floats) -> tuple[Floats, Mask]:
+        sample, present = self.sample, self._oddness(values)
+        trials = np.stack([values, *self._changes(values)])
+        if self.phases:
+            trials = np.concatenate([trials, self._wrapped(trials)])
+        # Amplitudes are known only after a solve, so that is spent where they could decide.
+        hoped = self._oddness(trials)
+        hoped[..., _AMPLITUDE_KEY] = 0
+        worth = _before(hoped, present) & ((trials >= sample.lower) & (trials <= sample.upper)).all(
+            axis=-1
         )
-        return (
-            float(
-                f"{sum(abs(self._pace(wave, values)) for wave in self.sample.structure.waves):.2e}"
-            ),
-            int((values[self.sizes] < 0).sum()),
-            int((values[self.amplitudes] < 0).sum()),
-            round(float(turns), 5),
-            int((values[self.places] < 0).sum()),
-            *values[self.places],
-            *values[self.sizes],
+        changed, owners = np.zeros(len(values), bool), np.nonzero(worth)[1]
+        if not owners.size:
+            return values, changed
+        curves = sample.values_of(values)
+        level = sample.weighted(curves)
+        allowed = len(sample) * 1e-12 * level.var(axis=1) + 1e-26 * np.vecdot(level, level)
+        outcome = screen(replace(sample, y=curves[owners]), trials[worth])
+        keys = self._oddness(outcome.values)
+        good = (outcome.cost <= allowed[owners]) & _before(keys, present[owners])
+        good &= (outcome.values[:, self.kept] * values[owners][:, self.kept] >= 0).all(axis=1)
+        ranked = np.flatnonzero(good)[np.lexsort(keys[good].T[::-1])]
+        winners, firsts = np.unique(owners[ranked], return_index=True)
+        values[winners], changed[winners] = outcome.values[ranked[firsts]], True
+        return values, changed
+
+    def pace(self, values: Floats) -> Floats:
+        """Cycles of all the waves across the data."""
+        return np.asarray(
+            sum(
+                (np.abs(self._cycles(wave, values)) for wave in self.sample.structure.waves),
+                np.zeros(values.shape[:-1]),
+            )
         )
+
+    def _oddness(self, values: Floats) -> Floats:
+        """Keys in order of importance along the last axis; lower is more conventional."""
+        turns = np.zeros(values.shape[:-1])
+        for at in self.phases:
+            home, period = self._home(at, values)
+            turns += np.abs(values[..., at] - home) / period
+        negative = values < 0
+        counts = [
+            negative[..., at].sum(axis=-1)
+            for at in (self.sizes, self.sample.structure.amplitudes, self.places)
+        ]
+        leading = np.stack(
+            [self.pace(values).round(3), *counts[:2], turns.round(5), counts[2]], axis=-1
+        )
+        return np.concatenate([leading, values[..., self.places + self.sizes]], axis=-1)
 
     def _changes(self, values: Floats) -> Iterator[Floats]:
         for group in self.groups:
-            shifts = [np.zeros(len(values))]
-            for at in set(group) & set(self.phases):
-                one = (np.arange(len(values)) == at) * self._home(at, values)[1]
-                shifts += [one / 4, one / 2, -one / 4]
             for count in range(_MOST_FLIPPED + 1 if len(group) < 9 else 2):
-                for flipped in combinations(group, count):
-                    signs = np.ones(len(values))
-                    signs[list(flipped)] = -1
-                    yield from (values * signs + shift for shift in shifts)
-            yield from (_swapped(values, [a], [b]) for a, b in combinations(group[:8], 2))
+                for chosen in combinations(group, count):
+                    flipped = _with(values, list(chosen), -values[:, list(chosen)])
+                    yield flipped
+                    for at in (at for at in group if at in self.phases):
+                        period = self._home(at, values)[1]
+                        for turn in (0.25, 0.5, -0.25):
+                            yield _with(flipped, at, flipped[:, at] + turn * period)
+            for a, b in combinations(group[:8], 2):
+                yield _with(values, [a, b], values[:, [b, a]])
         for first, second in combinations(self.groups, 2):
-            own = [at for at in first if at not in second], [at for at in second if at not in first]
-            if len(own[0]) == len(own[1]):
-                yield _swapped(values, *own)
+            left, right = (
+                [at for at in first if at not in second],
+                [at for at in second if at not in first],
+            )
+            if len(left) == len(right):
+                yield _with(values, left + right, values[:, right + left])
         for wave in self.sample.structure.waves:
             yield from self._unaliased(wave, values)
 
-    def _argument(self, node: Node, values: Floats, row: int) -> Any:
-        known = self.sample.environment(values.T)
+    def _at(self, node: Node, values: Floats, row: int) -> Any:
+        known = self.sample.environment(np.moveaxis(values, -1, 0))
         return evaluate(
             node, known | {name: column[row] for name, column in self.sample.columns.items()}
         )
 
-    def _pace(self, wave: Node, values: Floats) -> float:
-        """Cycles per unit of x."""
-        first, last = (self._argument(wave.args[0], values, row) for row in (0, -1))
-        return float((last - first) / FUNCTIONS[wave.op].period / np.ptp(self.sample.x))
+    def _cycles(self, wave: Node, values: Floats) -> Any:
+        first, last = (self._at(wave.args[0], values, row) for row in (0, -1))
+        return np.nan_to_num((last - first) / FUNCTIONS[wave.op].period)
+
+    def _rate(self, at: int) -> Node:
+        return derivative(self.phases[at].args[0], self.sample.free[at])
 
     def _home(self, at: int, values: Floats) -> tuple[float, Any]:
         """Where a phase belongs, and its period. A delay belongs near the data, an angle near 0."""
-        wave = self.phases[at]
-        rate = derivative(wave.args[0], self.sample.free[at])
-        home = float(np.clip(0, self.x[0], self.x[-1])) if rate.symbols else 0.0
-        return home, FUNCTIONS[wave.op].period / np.abs(self._argument(rate, values, 0))
+        home = float(np.clip(0, self.x[0], self.x[-1])) if self._rate(at).symbols else 0.0
+        return home, FUNCTIONS[self.phases[at].op].period / np.abs(
+            self._at(self._rate(at), values, 0)
+        )
 
     def _wrapped(self, trials: Floats) -> Floats:
         wrapped = trials.copy()
         for at in self.phases:
             home, period = self._home(at, trials)
-            wrapped[:, at] -= period * np.round((trials[:, at] - home) / period)
+            wrapped[..., at] -= period * np.round((trials[..., at] - home) / period)
         return wrapped
 
     def _unaliased(self, wave: Node, values: Floats) -> Iterator[Floats]:
         step, regular = regular_step(self.x)
-        step = np.ptp(self.x) / max(np.round(np.ptp(self.x) / step), 1)
-        per_step = self._pace(wave, values) * step
-        if not regular or not abs(per_step) > 0.5:
+        span = self.x[-1] - self.x[0]
+        per_step = (
+            self._cycles(wave, values)
+            * span
+            / np.ptp(self.sample.x)
+            / max(np.round(span / step), 1)
+        )
+        if not regular or not (np.abs(per_step) > 0.5).any():
             return
         ratio = 1 - np.round(per_step) / per_step
         for at in self.sizes:
             for factor in (ratio, 1 / ratio):
-                folded = values * np.where(np.arange(len(values)) == at, factor, 1.0)
+                folded = _with(values, at, values[:, at] * factor)
                 for phase in (phase for phase, owner in self.phases.items() if owner is wave):
-                    lost = self._argument(wave.args[0], values, 0) - self._argument(
-                        wave.args[0], folded, 0
-                    )
-                    folded[phase] += lost / self._argument(
-                        derivative(wave.args[0], self.sample.free[phase]), folded, 0
-                    )
+                    lost = self._at(wave.args[0], values, 0) - self._at(wave.args[0], folded, 0)
+                    folded[:, phase] += lost / self._at(self._rate(phase), folded, 0)
                 yield folded
 
 
-def _swapped(values: Floats, first: list[int], second: list[int]) -> Floats:
-    swapped = values.copy()
-    swapped[first + second] = values[second + first]
-    return swapped
+def _with(values: Floats, columns: int | list[int], entries: Floats) -> Floats:
+    changed = values.copy()
+    changed[:, columns] = entries
+    return changed
+
+
+def _before(keys: Floats, others: Floats) -> Mask:
+    """Whether each row of keys sorts before the other's."""
+    differences = keys - others
+    first = np.argmax(differences != 0, axis=-1)[..., None]
+    return np.asarray(np.take_along_axis(differences, first, axis=-1)[..., 0] < 0)

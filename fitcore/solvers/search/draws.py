@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from fitcore.arrays import Floats
-from fitcore.formula.calculus import apply_rule, simplified
+from fitcore.formula.calculus import apply_rule, product, simplified
 from fitcore.formula.functions import FUNCTIONS, TURN
 from fitcore.formula.program import evaluate
-from fitcore.formula.tree import ONE, ZERO, Node, factors, symbol, terms, walk
+from fitcore.formula.tree import ZERO, Node, factors, symbol, terms, walk
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.search.dimensions import unit_powers
 from fitcore.solvers.search.guide import Guide, log_uniform
@@ -65,7 +65,8 @@ class Draw:
         self.rectified = {
             node.args[0]
             for node in structure.moving
-            if node.op == "abs" or (node.op == "pow" and node.args[1].value % 2 == 0 != node.args[1].value)
+            if node.op == "abs"
+            or (node.op == "pow" and node.args[1].value % 2 == 0 != node.args[1].value)
         }
         parts = [*structure.bases, structure.offset]
         while part := self._next_open(parts):
@@ -138,7 +139,9 @@ class Draw:
             return waving == in_phase, not self._varies(node), scalable, unknowns, not node.args
 
         candidates = list(filter(self._is_open, nodes))
-        return min(candidates, key=vagueness) if len(candidates) > 1 else next(iter(candidates), None)
+        return (
+            min(candidates, key=vagueness) if len(candidates) > 1 else next(iter(candidates), None)
+        )
 
     def _assign(self, node: Node, goal: Goal | None, pole: bool = False) -> None:
         """`pole` says that the node should keep away from zero."""
@@ -177,7 +180,7 @@ class Draw:
     def _sum(self, parts: list[tuple[int, Node]], goal: Goal | None, pole: bool) -> None:
         while term := self._next_open([node for _, node in parts], bool(goal and goal.wave)):
             sign = next(side for side, node in parts if node is term)
-            anchor = _combined([p for p in parts if not self._is_open(p[1])], "add", "sub", ZERO)
+            anchor = _total([p for p in parts if not self._is_open(p[1])])
             last = sum(self._is_open(node) for _, node in parts) == 1
             if goal and goal.swing is not None:
                 wanted = self._term_of_argument(term, anchor, goal, last)
@@ -240,7 +243,7 @@ class Draw:
             others = [part for part in parts if part[1] is not factor]
             wanted = None
             if goal and not any(self._is_open(node) for _, node in others):
-                wanted = self._share(factor, _combined(others, "mul", "div", ONE), goal)
+                wanted = self._share(factor, product(others), goal)
                 wanted = _root(wanted, power)
             self._assign(factor, wanted, pole or power < 0)
 
@@ -334,10 +337,8 @@ class Draw:
                 )
 
 
-def _combined(parts: list[tuple[int, Node]], keeps: str, flips: str, nothing: Node) -> Node:
-    return reduce(
-        lambda so_far, p: simplified(keeps if p[0] > 0 else flips, so_far, p[1]), parts, nothing
-    )
+def _total(parts: list[tuple[int, Node]]) -> Node:
+    return reduce(lambda tree, p: simplified("add" if p[0] > 0 else "sub", tree, p[1]), parts, ZERO)
 
 
 def _inverted(goal: Goal, inverse: str) -> Any:

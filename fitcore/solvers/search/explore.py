@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitcore.arrays import Floats, Mask
-from fitcore.formula.tree import terms
 from fitcore.progress import Progress
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.search.draws import Draw
@@ -24,7 +23,7 @@ class Effort:
     """How many rounds in all, and how many fruitless ones while the residuals show structure."""
 
     rounds: int = 24
-    patience: int = 6
+    patience: int = 8
 
 
 def ties(cost: Floats | float, best: float, problem: Problem, tolerance: float = 1e-5) -> Mask:
@@ -42,8 +41,7 @@ class Explorer:
         structure = sample.structure
         self.names = [sample.free[at] for at in structure.nonlinear]
         self.open = [name for name in self.names if name not in given]
-        parts = [*structure.bases, *(term for _, term in terms(structure.offset))]
-        groups = (tuple(name for name in self.open if name in part.symbols) for part in parts)
+        groups = (tuple(name for name in self.open if name in group) for group in structure.groups)
         self.groups = [group for group in dict.fromkeys(groups) if group]
         self.guides = [Guide(sample, whole, lambda part: part.y, reach) for reach in (1.0, 4.0)]
         self.magnitudes: set[str] = set()
@@ -78,7 +76,10 @@ class Explorer:
             return min(effort.patience, 2 * len(self.open) - 1 + 2 * len(sample.structure.waves))
         agreed = ties(pool.cost, pool.cost[0], sample, 1e-4).sum()
         simple = len(self.groups) == 1 and len(self.open) <= 3 and not sample.structure.waves
-        doubt = (not simple) + (agreed < 4) + (agreed < 2) + (not pool.settled[0])
+        doubt = (not simple) + int(agreed < 4) + int(agreed < 2) + (not pool.settled[0])
+        # Few points cannot show structure, and are cheap to search; several waves hide one another.
+        doubt += 3 * (not simple and len(sample) < 40 + 4 * len(sample.free))
+        doubt += 2 * (len(sample.structure.waves) > 1) + (len(self.groups) > 3)
         return min(effort.patience, int(doubt))
 
     def _round(self, pool: Swarm, count: int, progress: Progress) -> Swarm:

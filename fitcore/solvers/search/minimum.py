@@ -13,12 +13,13 @@ from fitcore.solvers.local import Solution, solve_local
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.search.conventions import Conventions
 from fitcore.solvers.search.explore import Effort, Explorer, ties
-from fitcore.solvers.search.sample import in_order, stand_in
+from fitcore.solvers.search.sample import coarsened, in_order, stand_in
 from fitcore.solvers.swarm import Swarm, improve
 from fitcore.solvers.whiteness import STRUCTURE_LEVEL, structure_p_value
 
 SAMPLE_SIZES = (240, 1200)
 _REFEREE_SIZE = 3000
+_FIRST_SPECTRUM_SIZE = 65536
 _RIVAL_CHI_SQUARE = 6.0
 _MOST_FINALISTS = 6
 
@@ -64,7 +65,9 @@ def _is_noise(whole: Problem, residuals: Floats, best: Solution) -> bool:
     weighted = whole.weighted(residuals)
     if ties(best.cost, 0.0, whole):
         return True
-    spiked = np.abs(weighted).max() ** 2 > 49 * best.cost / len(whole)
+    spiked = max(weighted.max(), -weighted.min()) ** 2 > 49 * best.cost / len(whole)
+    # The general test looks at some of the rows, and would miss a fast wave.
+    spiked |= abs(weighted[1:] @ weighted[:-1]) > 5 * best.cost / len(whole) ** 0.5
     return (
         best.converged
         and not spiked
@@ -80,7 +83,10 @@ def _search(
     progress: Progress,
     earlier: Found | None,
 ) -> Found | None:
-    explorer = Explorer(soft(sample), soft(whole), given, seed=bool(earlier))
+    listened = (
+        coarsened(whole, _FIRST_SPECTRUM_SIZE) if whole.structure.waves and not earlier else whole
+    )
+    explorer = Explorer(soft(sample), soft(listened), given, seed=bool(earlier))
     pool = explorer.run(effort, part_of(progress, 0, 2))
     if not pool.cost.size:
         return None
@@ -129,7 +135,7 @@ def _finalists(
     if sample.structure.waves:
         # Aliases tie exactly, and the lowest frequency is the one to keep.
         tied = pool.values[ties(pool.cost, pool.cost[0], sample, 1e-7)]
-        values[0] = min(tied[:8], key=lambda member: conventions.oddness(member)[0])
+        values[0] = tied[np.argmin(conventions.pace(tied).round(2))]
     swarm = improve(referee, values, 100 if exact else 20, 1e-11 if exact else 1e-7).ranked()
     if not swarm.cost.size:
         return leaders.take(slice(1))

@@ -32,11 +32,23 @@ def stand_in(problem: Problem, size: int, unexplained: Floats) -> Problem:
     if count <= size * 1.5:
         return problem
     firsts = _stretches(problem.weighted(unexplained), size)
-    lengths = np.diff(firsts, append=count)
     if problem.structure.waves or len(problem.columns) > 1:
+        lengths = np.diff(firsts, append=count)
         within = np.random.default_rng(size).random(len(firsts)) * lengths
         sample = problem.take(firsts + within.astype(np.intp))
         return replace(sample, scale=sample.weighted(np.sqrt(lengths)))
+    return _means(problem, firsts)
+
+
+def coarsened(problem: Problem, size: int) -> Problem:
+    """At most `size` means of equal stretches, which keep all but the fastest waves."""
+    if len(problem) <= size or len(problem.columns) > 1:
+        return problem
+    return _means(problem, np.arange(0, len(problem), -(-len(problem) // size)))
+
+
+def _means(problem: Problem, firsts: Ints) -> Problem:
+    lengths = np.diff(firsts, append=len(problem))
     weights = None if problem.scale is None else problem.scale**2
     totals = lengths if weights is None else np.add.reduceat(weights, firsts)
 

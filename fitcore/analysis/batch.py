@@ -1,0 +1,269 @@
+"""One model fitted to many curves, apart or with parameters in common."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor, wait
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fitcore.analysis.curves import CurveSet, Stack
+from fitcore.analysis.stack_fit import BatchJob, Rows, fit_stack, total_squares
+from fitcore.analysis.stack_starts import Starts, shared_start
+from fitcore.arrays import Floats, Mask
+from fitcore.dataset import Dataset
+from fitcore.errors import InputError
+from fitcore.formula import Formula
+from fitcore.models.constraints import Bounds, Values, constrained_curve
+from fitcore.models.finish import finish
+from fitcore.notices import Notice, listed
+from fitcore.progress import Progress, part_of, silent
+from fitcore.results.curve import Curve
+from fitcore.results.display import Displayed
+from fitcore.results.fit import Fit
+from fitcore.solvers.stacked import solve_jointly
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Batch(Displayed):
+    """`params` and `stderr` hold an array for each parameter, with NaN for a failed curve.
+
+    `notes` gives the reason for each failure, or any warning. With `shared` parameters the errors
+    are those of the joint fit.
+    """
+
+    curves: CurveSet
+    model: Curve
+    rows: Rows
+    r_squared: Floats
+    shared: tuple[str, ...]
+    notices: tuple[Notice, ...]
+
+    def __len__(self) -> int:
+        return len(self.curves)
+
+    @property
+    def formula(self) -> Formula:
+        return self.curves.formula
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.curves.labels
+
+    @property
+    def notes(self) -> list[str]:
+        return self.rows.notes
+
+    @property
+    def converged(self) -> Mask:
+        return np.isfinite(self.rows.rss)
+
+    def _by_name(self, free: Floats, fixed: Mapping[str, float]) -> dict[str, Floats]:
+        columns = dict(zip(self.model.free, free.T, strict=True))
+        return {
+            name: columns[name]
+            if name in columns
+            else np.where(self.converged, fixed.get(name, np.nan), np.nan)
+            for name in self.model.names
+        }
+
+    @property
+    def params(self) -> dict[str, Floats]:
+        return self._by_name(self.rows.values, self.model.constants)
+
+    @property
+    def stderr(self) -> dict[str, Floats]:
+        return self._by_name(self.rows.errors, {})
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """The table. Parameters keep their names, and other headers give way with an underscore."""
+
+        def free_name(header: str) -> str:
+            return free_name(header + "_") if header in self.model.names else header
+
+        columns: dict[str, Any] = {free_name("curve"): self.labels}
+        for (name, values), errors in zip(self.params.items(), self.stderr.values(), strict=True):
+            columns |= {name: values, free_name(f"{name}_stderr"): errors}
+        others = {
+            "rss": self.rows.rss,
+            "r_squared": self.r_squared,
+            "converged": self.converged,
+            "note": self.notes,
+        }
+        return columns | {free_name(header): values for header, values in others.items()}
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.columns)
+
+    def data(self, index: int) -> Dataset:
+        return self.curves.bound(index)[1]
+
+    def curve(self, index: int) -> Curve:
+        return self.model.moved(self.rows.values[index])
+
+    def fit(self, index: int) -> Fit:
+        """One curve as a full result. In it, shared parameters count as fixed."""
+        if not self.converged[index]:
+            raise InputError(f"Curve {self.labels[index]} has no fit. {self.notes[index]}")
+        values, data = self.curve(index).parameters()[0], self.data(index)
+        held = {name: values[name] for name in (*self.model.constants, *self.shared)}
+        bounds = dict(
+            zip(self.model.free, zip(self.model.lower, self.model.upper, strict=True), strict=True)
+        )
+        return finish(
+            self.formula, data, constrained_curve(self.formula, values, bounds, held)[0].refit(data)
+        )
+
+
+def fit_many(
+    formula: str,
+    x: Any,
+    Y: Any = None,
+    *,
+    start: Values = None,
+    bounds: Bounds = None,
+    fixed: Values = None,
+    shared: Sequence[str] = (),
+    sigma: Any = None,
+    weights: Any = None,
+    labels: Sequence[Any] | None = None,
+    executor: Executor | None = None,
+    progress: Progress = silent,
+) -> Batch:
+    """Fit a formula to each row of `Y`; NaN marks a missing point. A failing curve stops nothing.
+
+    `x`, `sigma` and `weights` are common to all curves, or have a row for each. `Y` may map labels
+    to curves, or `x` alone may map labels to datasets. Parameters in `shared` take one value for
+    all curves. An `executor` is given the curves in chunks.
+    """
+    curves = CurveSet(formula, x, Y, sigma, weights, labels)
+    model, given = constrained_curve(curves.formula, start, bounds, fixed)
+    shared = (shared,) if isinstance(shared, str) else tuple(shared)
+    if not model.free:
+        raise InputError("Every parameter is fixed, so there is nothing to fit.")
+    if unknown := [name for name in shared if name not in model.free]:
+        raise InputError(
+            f"{unknown[0]} cannot be shared. The free parameters are {listed(model.free)}."
+        )
+    job = BatchJob(
+        formula, model, {"start": start, "bounds": bounds, "fixed": fixed}, curves.absolute
+    )
+    rows, totals = Rows.blank(len(curves), len(model.free)), np.full(len(curves), np.nan)
+    for index, reason in curves.reasons.items():
+        rows.notes[index] = reason
+    notices = list(curves.formula.notices)
+    with np.errstate(all="ignore"):
+        starts = Starts(job, curves.stacks, given, part_of(progress, 0, 10))
+        if shared:
+            notices += _fit_jointly(job, curves.stacks, starts, shared, rows, progress)
+        else:
+            for stack, part in _fit_apart(job, curves.stacks, starts, executor, progress):
+                rows.put(stack.members, part)
+        for stack in curves.stacks:
+            totals[stack.members] = total_squares(stack)
+        r_squared = np.where(totals > 0, 1 - rows.rss / totals, np.nan)
+    if failed := int(np.isnan(rows.rss).sum()):
+        message = f"{failed:,} of {len(curves):,} curves could not be fitted. The table gives each reason."
+        notices.insert(0, Notice("curves_failed", message, "warning"))
+    return Batch(curves, model, rows, r_squared, shared, tuple(notices))
+
+
+def _fit_apart(
+    job: BatchJob,
+    stacks: list[Stack],
+    starts: Starts,
+    executor: Executor | None,
+    progress: Progress,
+) -> Iterator[tuple[Stack, Rows]]:
+    if executor is None:
+        for done, stack in enumerate(stacks):
+            progress(done / len(stacks))
+            yield (
+                stack,
+                fit_stack(
+                    job,
+                    stack,
+                    starts.of(stack),
+                    starts.conventions,
+                    part_of(progress, done, len(stacks)),
+                ),
+            )
+        return
+    futures = [
+        executor.submit(fit_stack, job, stack, starts.of(stack), starts.conventions)
+        for stack in stacks
+    ]
+    try:
+        while pending := wait(futures, timeout=0.2).not_done:
+            progress(1 - len(pending) / len(futures))
+        yield from zip(stacks, (future.result() for future in futures), strict=True)
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _fit_jointly(
+    job: BatchJob,
+    stacks: list[Stack],
+    starts: Starts,
+    names: tuple[str, ...],
+    rows: Rows,
+    progress: Progress,
+) -> list[Notice]:
+    if job.problem(stacks[0]).structure.jumps:
+        raise InputError(
+            "Parameters cannot be shared in a formula with jumps. Use a smooth step such as tanh."
+        )
+    shared = np.isin(job.curve.free, names)
+    begun = shared_start(job, stacks, starts, shared, part_of(progress, 0, 2))
+    kept, values = [], []
+    for stack, swarm in zip(stacks, begun, strict=True):
+        usable = np.isfinite(swarm.cost) & (stack.counts >= max((~shared).sum(), 1))
+        for member in stack.members[~usable]:
+            rows.notes[member] = (
+                "It has too few points, or the formula is not defined at all of them."
+            )
+        if usable.any():
+            kept.append(stack.take(usable))
+            values.append(swarm.values[usable])
+    if not kept:
+        return []
+    found = solve_jointly(
+        [job.problem(stack) for stack in kept],
+        np.concatenate(values),
+        shared,
+        part_of(progress, 1, 2),
+    )
+    members = np.concatenate([stack.members for stack in kept])
+    if not found.converged:
+        for member in members:
+            rows.notes[member] = (
+                "The joint fit did not converge. Share fewer parameters, or give start values."
+            )
+        return []
+    dof = sum(int(stack.counts.sum()) for stack in kept) - int(
+        shared.sum() + len(members) * (~shared).sum()
+    )
+    variance = 1.0 if job.absolute else found.costs.sum() / dof if dof > 0 else np.nan
+    errors = np.sqrt(found.variances * variance)
+    notes = [
+        f"No error exists for {listed(np.array(job.curve.free)[absent])}: at a bound, or not determined."
+        if absent.any()
+        else ""
+        for absent in np.isnan(errors)
+    ]
+    rows.put(members, Rows(found.values, errors, found.costs, np.full(len(members), dof), notes))
+    message = (
+        f"One value of {listed(names)} serves all curves. The joint fit has an RSS of "
+        f"{found.costs.sum():.6g} on {dof:,} degrees of freedom"
+        + ("." if job.absolute else ", and takes the noise to be alike in all curves.")
+    )
+    return [Notice("shared_parameters", message)]

@@ -1,0 +1,87 @@
+"""Tables into the curves of a batch: one for each y column, each group, or each file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fitcore.analysis.curves import Curves
+from fitcore.dataset import Dataset
+from fitcore.errors import InputError
+from fitcore.progress import Progress, silent
+from fitcore.tables import Errors, Selection, Table, select, with_computed
+
+MAX_GROUPS = 100_000
+
+
+def _attempt(table: Table | InputError, selection: Selection) -> Dataset | InputError:
+    try:
+        return table if isinstance(table, InputError) else select(table, selection)
+    except InputError as error:
+        return error
+
+
+def curves_by_column(table: Table, selection: Selection, columns: Iterable[str]) -> Curves:
+    """A curve for each y column. A column of errors belongs to one y only, and is dropped."""
+    table, selection = with_computed(table, selection.computed), replace(selection, computed=())
+    if selection.errors.column:
+        selection = replace(selection, errors=Errors())
+    return {name: _attempt(table, replace(selection, y=name)) for name in columns}
+
+
+def curves_by_group(
+    table: Table, selection: Selection, column: str, progress: Progress = silent
+) -> Curves:
+    """A curve for each value of `column`, in order of first appearance. Dates share one origin."""
+    import pandas as pd
+
+    table = with_computed(table, selection.computed)
+    axis = select(
+        table,
+        Selection(
+            variables=selection.variables,
+            y=selection.y,
+            time_unit=selection.time_unit,
+            time_origin=selection.time_origin,
+        ),
+    ).x_axis
+    selection = replace(selection, computed=())
+    if table.column(selection.x).kind != "number":
+        selection = replace(selection, time_unit=axis.unit, time_origin=axis.origin)
+    codes, values = pd.factorize(table.column(column).values, use_na_sentinel=False)
+    if len(values) > MAX_GROUPS:
+        raise InputError(
+            f"{column} has {len(values):,} different values, and the limit is {MAX_GROUPS:,} groups."
+        )
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    curves = {}
+    for done, (value, rows) in enumerate(zip(values, members, strict=True)):
+        progress(done / len(values))
+        columns = {
+            name: replace(whole, values=whole.values[rows]) for name, whole in table.columns.items()
+        }
+        curves[_label(value)] = _attempt(
+            replace(table, columns=columns, rows=table.rows[rows]), selection
+        )
+    return curves
+
+
+def _label(value: Any) -> Any:
+    if value is None or value != value:
+        return "(blank)"
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, unit="auto"))
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else float(value)
+    return str(value)
+
+
+def curves_by_table(tables: Mapping[str, Table | InputError], selection: Selection) -> Curves:
+    """A curve for each table, from the columns of the same names. Dates count in one unit."""
+    selection, curves = replace(selection, excluded=()), {}
+    for name, table in tables.items():
+        curves[name] = data = _attempt(table, selection)
+        if isinstance(data, Dataset) and data.x_axis.origin:
+            selection = replace(selection, time_unit=data.x_axis.unit)
+    return curves
