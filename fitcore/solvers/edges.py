@@ -109,7 +109,7 @@ def _settled(cells: Cells, progress: Progress) -> Solution:
     slopes, misfit = cells.smooth_part
     if slopes.size:
         # In these coordinates the cost, with a slight pull to the middle, is a squared distance.
-        pull = 1e-4 * norms(slopes).min() * np.eye(len(here))
+        pull = 1e-6 * norms(slopes).min() * np.eye(len(here))
         back = np.linalg.inv(np.linalg.qr(np.vstack([slopes, pull]), "r"))
         room = (gaps + normals @ move) * (1 - 1e-3)
         lengths = norms(normals @ back)
@@ -176,5 +176,8 @@ def _widened(spread: Spread, play: Floats) -> Spread:
     """The smooth parameters' spread, with the `play`, in standard errors, that the edges leave."""
     if not play.any() or not np.isfinite(play).all():
         return spread
-    parts = np.vstack([np.eye(spread.rank), play.T / np.sqrt(2 * play.shape[1])])
+    # Scaled so that two standard errors take each parameter to its farthest end.
+    shifts = spread.root @ play
+    share = np.nanmax(np.abs(shifts).max(axis=1) / norms(shifts), initial=0.0) / 2
+    parts = np.vstack([np.eye(spread.rank), play.T * share])
     return replace(spread, root=spread.root @ np.linalg.qr(parts, "r").T)
