@@ -7,35 +7,32 @@ of a different table stands in the way.
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitcore.arrays import Ints, Mask
-from fitcore.tables.cells import COMMENT, EMPTY, MISSING, NUMBER, TEXT
-from fitcore.tables.grid import Grid
+from fitcore.tables.cells import COMMENT, EMPTY, MISSING, NUMBER, SUMMARY, TEXT
+from fitcore.tables.grid import Grid, as_slice
 
-_SUMMARY = re.compile(
-    r"(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|insgesamt|mean|average|avg|mittelwert|median"
-    r"|moyenne|somme|promedio|std\.? ?dev\.?|stdev|standard deviation|合计|总计|小计|平均值?|合計)\W*",
-    re.IGNORECASE,
-)
+_STARTS_AS_VALUE = re.compile(r"[-+<>~≈]?\s?\d")
 _FEWEST_ROWS_APART = 3
+_Run = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
     """Indices into a grid. `main` are the columns that hold values in most rows.
 
-    `breaks` are the positions in `rows` that follow a gap, and `strays` the rows outside the
-    block that would have fitted into it.
+    `beside` are columns of settings, `strays` the rows outside the block that would have fitted
+    into it, and `labelled` says that a column of text comes before the values.
     """
 
     rows: Ints
     columns: Ints
     main: Ints
     beside: Ints
-    breaks: Ints
     strays: Ints
     labelled: bool
 
@@ -45,7 +42,7 @@ class _Cells:
 
     def __init__(self, grid: Grid, start: int) -> None:
         self.grid = grid
-        filled = (grid.kinds != EMPTY).any(axis=0)
+        filled = grid.filled_rows.copy()
         filled[:start] = False
         self.rows = np.flatnonzero(filled)
         self.kinds = grid.kinds if filled.all() else grid.kinds.compress(filled, axis=1)
@@ -59,48 +56,41 @@ def find_block(grid: Grid, start: int | None = None) -> Block | None:
     if not cells.value.any():
         return None
     seed = _seed(cells, first=start is not None)
-    values, texts = (_count(mask[:, seed], axis=1) for mask in (cells.value, cells.text))
+    values, texts = (_per_column(mask[:, seed]) for mask in (cells.value, cells.text))
     beside = _settings_beside(values, texts)
-    values[beside] = 0
-    numeric = (values > 0) & (3 * values >= texts)
+    numeric = (values > 0) & (3 * values >= texts) & ~beside
     main = np.flatnonzero(numeric & (2 * values >= values[numeric].max(initial=0)))
     if not main.size:
         return None
-    labels = np.flatnonzero((2 * texts > seed.stop - seed.start) & ~numeric & ~beside)
-    labels = labels[labels < main[0]]
-    fits = _fitting_rows(cells, seed, main, numeric, labels)
+    labelled = bool((2 * texts > seed.stop - seed.start)[: main[0]].any())
+    fits = _fitting_rows(cells, main, numeric, beside, labelled)
     if not fits.any():
         return None
-    first, last = _extent(cells, fits, seed, main, start is not None)
     inside = np.zeros(len(fits), bool)
+    first, last = _extent(cells, fits, seed, main, start is not None)
     inside[first : last + 1] = True
     chosen = inside & fits
-    for row in np.flatnonzero(inside & ~fits):
-        chosen[row] = _is_damaged_row(cells, row, main, first)
-    rows = cells.rows if chosen.all() else cells.rows[chosen]
+    for row in np.flatnonzero(inside & ~fits).tolist():
+        chosen[row] = _is_damaged_row(cells, row, main, labelled)
     used = ((cells.kinds != EMPTY) & chosen).any(axis=1)
+    rows = cells.rows if chosen.all() else cells.rows[chosen]
     return Block(
-        rows,
+        _with_blanks(grid, rows) if used.sum() == 1 else rows,
         columns=np.flatnonzero(used & ~beside),
         main=main,
         beside=np.flatnonzero(used & beside),
-        breaks=np.flatnonzero(np.diff(rows) > 1) + 1
-        if rows[-1] - rows[0] >= len(rows)
-        else rows[:0],
         strays=cells.rows[fits & ~inside & cells.value[main].all(axis=0)],
-        labelled=bool(labels.size),
+        labelled=labelled,
     )
 
 
-def _count(mask: Mask, axis: int) -> Ints:
-    if axis and mask.shape[1] > 1000:
-        return np.array([np.count_nonzero(line) for line in mask])
-    return np.asarray(mask.sum(axis=axis, dtype=np.int32))
+def _per_column(mask: Mask) -> Ints:
+    return np.array([np.count_nonzero(column) for column in mask])
 
 
-def _leading(kinds: np.ndarray) -> np.ndarray:
+def _leading(kinds: NDArray[np.int8]) -> NDArray[np.int8]:
     """The kind of each row's first cell that says something."""
-    lead = kinds[0].copy()
+    lead: NDArray[np.int8] = kinds[0].copy()
     open_rows = np.flatnonzero(lead <= MISSING)
     rest = kinds[:, open_rows]
     lead[open_rows] = rest[(rest > MISSING).argmax(axis=0), np.arange(len(open_rows))]
@@ -108,21 +98,23 @@ def _leading(kinds: np.ndarray) -> np.ndarray:
 
 
 def _seed(cells: _Cells, first: bool) -> slice:
-    """The run of rows that start alike and hold the most values; or the first such run."""
-    count = _count(cells.value, axis=0)
+    """The run of like rows that holds the most values; or the first run that holds some."""
+    count = cells.value.view(np.uint8).sum(
+        axis=0, dtype=np.uint32 if len(cells.value) > 255 else np.uint8
+    )
+    several = count > 1
     lead = _leading(cells.kinds)
-    style = np.minimum(lead, NUMBER) * (count > 0)
+    style = np.minimum(lead, np.int8(NUMBER)) * (count > 0)
+    style[several & (lead == TEXT)] = NUMBER
     edges = np.concatenate([[0], np.flatnonzero(style[1:] != style[:-1]) + 1, [len(style)]])
-    starts = edges[:-1]
+    starts, lengths = edges[:-1], np.diff(edges)
+    rich = np.add.reduceat(several, starts, dtype=np.int32)
     # A label and one number is how settings are written, so such rows count for little.
-    rich = np.add.reduceat(count > 1, starts, dtype=np.int32)
-    lengths = np.diff(edges)
     worth = np.zeros(NUMBER + 1)
-    worth[[COMMENT, TEXT, NUMBER]] = 0.001, 0.5, 1
-    poor = np.where(style[starts] == NUMBER, 0.4, 0.05)
-    scores = worth[style[starts]] * (rich + poor * (lengths - rich)) * np.where(lengths > 1, 1, 0.5)
+    worth[[COMMENT, TEXT, NUMBER]] = 0.001, 0.06, 1
+    scores = worth[style[starts]] * (rich + 0.3 * (lengths - rich)) * np.where(lengths > 1, 1, 0.5)
     if first:
-        best = int(np.argmax(scores >= min(scores.max(), 1.0)))
+        best = int(np.argmax(scores >= min(scores.max(), 0.5)))
     else:
         best = len(scores) - 1 - int(np.argmax(scores[::-1]))
     return slice(int(edges[best]), int(edges[best + 1]))
@@ -135,104 +127,145 @@ def _settings_beside(values: Ints, texts: Ints) -> Mask:
     used = np.flatnonzero(filled)
     groups = np.split(used, np.flatnonzero(np.diff(used) > 1) + 1)
     main = max(groups, key=lambda group: values[group].sum())
+    height = filled[main].max()
     for group in groups:
         labelled = texts[group[0]] > values[group[0]] and len(group) > 1
-        if group is not main and labelled and filled[group].max() < filled[main].max():
+        if group is not main and labelled and filled[group].max() < height:
             beside[group] = True
-    # Settings on the left make their rows start with a label, so the seed has none of them.
-    if used[0] > 1:
-        beside[: used[0] - 1] = True
     return beside
 
 
-def _fitting_rows(cells: _Cells, seed: slice, main: Ints, numeric: Mask, labels: Ints) -> Mask:
+def _fitting_rows(cells: _Cells, main: Ints, numeric: Mask, beside: Mask, labelled: bool) -> Mask:
     """Rows whose first cell in the main columns is a value, and which are not totals."""
     fits = np.asarray(cells.value[numeric].any(axis=0))
-    odd = np.flatnonzero(fits & (cells.text[main].any(axis=0) | ~cells.value[main[0]]))
+    odd = np.flatnonzero(fits & ~cells.value[main[0]])
     lead = _leading(cells.kinds[:, odd][main])
     fits[odd] = (lead >= NUMBER) | (lead <= MISSING)
-    # Summary words can only stand in the columns before the values.
-    for column in range(max(0, main[0] - 3), main[0]):
-        rows = np.flatnonzero(fits & cells.text[column])
-        codes = cells.grid.codes[column, cells.rows[rows]]
-        words = [
-            code
-            for code in np.unique(codes).tolist()
-            if _SUMMARY.fullmatch(cells.grid.texts.texts[code])
-        ]
-        totals = np.isin(codes, words)
-        in_table = column in labels or column == main[0] - 1
-        if in_table and 2 * totals.sum() < fits.sum():
-            fits[rows[totals]] = False
-        if column == main[0] - 1 and not labels.size:
-            fits[rows[cells.kinds[column, rows] == COMMENT]] = False
+    for column in np.flatnonzero(~numeric & ~beside & cells.text.any(axis=1)):
+        if column < main[0] and not labelled:
+            fits &= cells.kinds[column] != COMMENT
+        fits[_totals(cells, column, fits, leading=column < main[0])] = False
     return fits
 
 
+def _totals(cells: _Cells, column: int, fits: Mask, leading: bool) -> Ints:
+    """The rows that a column of text calls totals, averages and the like."""
+    codes = cells.grid.codes[column, as_slice(cells.rows)]
+    words = cells.grid.texts.summaries
+    rows = np.flatnonzero(fits & np.isin(codes, words)) if words else cells.rows[:0]
+    if not rows.size or leading:
+        return rows if 3 * len(rows) <= fits.sum() else rows[:0]
+    # After the values such a word may be a rating or a note, unless it is a total at the end.
+    closing = fits[rows[0] :].sum() == len(rows) < fits.sum() / 2
+    summed = cells.grid.text(column, cells.rows[rows[0]]).lower().startswith(("tot", "sum"))
+    return rows if closing and summed else rows[:0]
+
+
 def _extent(cells: _Cells, fits: Mask, seed: slice, main: Ints, from_top: bool) -> tuple[int, int]:
-    """The first and last of the fitting rows that belong with the seed."""
+    """The first and last of the rows that belong with the seed."""
     edges = np.flatnonzero(np.diff(fits, prepend=False, append=False))
-    runs = list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
-    top = bottom = max(
-        range(len(runs)), key=lambda i: min(runs[i][1], seed.stop) - max(runs[i][0], seed.start)
-    )
-    typical = cells.kinds[main, runs[top][0] : runs[top][1]].max(axis=1)
-    headed = [_header_in(cells, main, above[1], run[0]) for above, run in pairwise([(0, 0), *runs])]
+    starts, stops = edges[::2], edges[1::2]
+    runs = list(zip(starts.tolist(), stops.tolist(), strict=True))
+    top = bottom = int(np.argmax(np.minimum(stops, seed.stop) - np.maximum(starts, seed.start)))
+    typical = cells.kinds[main, starts[top] : stops[top]].max(axis=1)
+    own = [_header_between(cells, main, *pair) for pair in pairwise([(0, 0), *runs])]
+    in_force = list(accumulate(own, lambda earlier, later: later or earlier))
 
-    def alike(run: tuple[int, int]) -> bool:
-        own = cells.kinds[main, run[0] : run[1]].max(axis=1)
-        return bool(
-            2 * np.count_nonzero(own == typical) > len(main)
-            and (own == typical)[own >= NUMBER].all()
-        )
+    def alike(run: _Run) -> bool:
+        kinds = cells.kinds[main, run[0] : run[1]].max(axis=1)
+        full = 2 * np.count_nonzero(kinds) > len(main) or (run[1] - run[0] > 1 and len(main) > 2)
+        return bool(full and (kinds == typical)[kinds >= NUMBER].all())
 
-    header = next((names for names in headed[top::-1] if names), None)
-    while top and alike(runs[top - 1]):
-        (start, stop), gap = runs[top - 1], runs[top][0] - runs[top - 1][1]
-        if headed[top]:
-            if headed[top] != next((names for names in headed[top - 1 :: -1] if names), None):
-                break
-        elif stop - start < _FEWEST_ROWS_APART and not (header or from_top or gap == 1):
-            break
+    def joins_from_above(at: int) -> bool:
+        """A few bare numbers over a remark are a preamble, unless the remark is a comment."""
+        gap = cells.kinds[:, stops[at] : starts[at + 1]]
+        interrupted = ((gap == COMMENT) | (gap >= NUMBER)).any(axis=0).all()
+        many = stops[at] - starts[at] >= _FEWEST_ROWS_APART
+        return bool(in_force[at] or from_top or interrupted or many)
+
+    while (
+        top
+        and in_force[top - 1] == in_force[top]
+        and alike(runs[top - 1])
+        and joins_from_above(top - 1)
+    ):
         top -= 1
     while (
-        bottom + 1 < len(runs) and headed[bottom + 1] in (None, header) and alike(runs[bottom + 1])
+        bottom + 1 < len(runs)
+        and in_force[bottom + 1] == in_force[bottom]
+        and alike(runs[bottom + 1])
     ):
         bottom += 1
-    return _trimmed(cells, main, runs[top][0], runs[bottom][1] - 1, from_top)
+    return _adjusted(cells, main, runs[top][0], runs[bottom][1] - 1, from_top)
 
 
-def _header_in(cells: _Cells, main: Ints, start: int, stop: int) -> tuple[str, ...] | None:
-    """The last row of a gap that names each main column, unless it says one thing in them all."""
+def _header_between(cells: _Cells, main: Ints, above: _Run, run: _Run) -> tuple[str, ...] | None:
+    """The last row before a run that names each main column."""
+    start, stop = above[1], run[0]
     for row in range(stop - 1, max(start, stop - 4) - 1, -1):
         kinds = cells.kinds[main, row]
-        if (kinds == TEXT)[1:].all() and kinds[0] in (TEXT, COMMENT if not start else TEXT):
+        if (kinds[1:] == TEXT).all() and (kinds[0] == TEXT or (kinds[0] == COMMENT and not start)):
             names = tuple(cells.grid.line(cells.rows[row], main))
-            if len(set(names)) > 1 or not start:
+            failed_reading = start and (
+                len(set(names)) == 1 or _carries_on(cells, main[0], above, run)
+            )
+            if not failed_reading:
                 return names
     return None
 
 
-def _trimmed(cells: _Cells, main: Ints, first: int, last: int, from_top: bool) -> tuple[int, int]:
-    """Without a lone count above the table, or unlabelled totals set off below it."""
-    if len(main) > 1 and last - first > 1:
-        lone = np.count_nonzero(cells.kinds[:, first]) == 1 and not from_top
-        if lone and not (first and cells.text[main, first - 1].all()):
-            first += 1
-        set_off = (
-            cells.rows[last] - cells.rows[last - 1] > cells.rows[last - 1] - cells.rows[last - 2]
+def _carries_on(cells: _Cells, column: int, above: _Run, run: _Run) -> bool:
+    """Whether x steps on across a single row, which then is no header of another table."""
+    if above[1] - above[0] < 2 or cells.rows[run[0]] - cells.rows[above[1] - 1] != 2:
+        return False
+    step, leap = np.diff(
+        cells.grid.rough([column], cells.rows[[above[1] - 2, above[1] - 1, run[0]]])
+    )
+    return bool(step and abs(leap - 2 * step) < abs(step) / 10)
+
+
+def _adjusted(cells: _Cells, main: Ints, first: int, last: int, from_top: bool) -> tuple[int, int]:
+    """With end rows whose x is mistyped; without a lone count above or bare totals below."""
+
+    def mistyped(row: int, neighbour: int) -> bool:
+        return bool(
+            abs(cells.rows[row] - cells.rows[neighbour]) == 1
+            and cells.value[main[1:], row].all()
+            and _STARTS_AS_VALUE.match(cells.grid.text(main[0], cells.rows[row]))
         )
-        if set_off and cells.kinds[main[0], last] == EMPTY and cells.value[main[0], last - 1]:
+
+    if len(main) < 2:
+        return first, last
+    if last - first > 1:
+        lone = np.count_nonzero(cells.kinds[:, first]) == 1 and not from_top
+        if lone and not (first and cells.text[main[1:], first - 1].all()):
+            first += 1
+        before, after = np.diff(cells.rows[last - 2 : last + 1])
+        if (
+            after > before
+            and cells.kinds[main[0], last] == EMPTY
+            and cells.value[main[0], last - 1]
+        ):
             last -= 1
+    while first and mistyped(first - 1, first):
+        first -= 1
+    while last + 1 < len(cells.rows) and mistyped(last + 1, last):
+        last += 1
     return first, last
 
 
-def _is_damaged_row(cells: _Cells, row: int, main: Ints, first: int) -> bool:
+def _is_damaged_row(cells: _Cells, row: int, main: Ints, labelled: bool) -> bool:
     """Whether a row inside the table that does not fit is still one of its rows."""
     kinds = cells.kinds[main, row]
-    words = cells.grid.line(cells.rows[row], range(max(0, main[0] - 3), main[0] + 1))
-    if COMMENT in cells.kinds[: main[0] + 1, row] or any(map(_SUMMARY.fullmatch, words)):
+    words = cells.grid.line(cells.rows[row], np.flatnonzero(cells.text[:, row])[:4])
+    if COMMENT in cells.kinds[: main[0] + 1, row] or any(map(SUMMARY.fullmatch, words)):
         return False
     if (kinds <= MISSING).all():
-        return bool(kinds.any() or cells.text[: main[0], [row, first]].all(axis=1).any())
+        return bool(kinds.any() or (labelled and cells.text[: main[0], row].any()))
     return bool((kinds >= NUMBER).any() or len(main) == 1)
+
+
+def _with_blanks(grid: Grid, rows: Ints) -> Ints:
+    """In a single column, an occasional blank line is a missing value and keeps its place."""
+    blanks = np.flatnonzero(~grid.filled_rows[rows[0] : rows[-1]]) + rows[0]
+    return np.union1d(rows, blanks) if 0 < 3 * len(blanks) <= len(rows) else rows

@@ -1,6 +1,7 @@
 """What kind of thing a cell holds, told from its shape."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -16,6 +17,12 @@ from fitcore.tables.times import TimeShape, time_shape
 EMPTY, MISSING, COMMENT, TEXT, QUANTITY, NUMBER, DATE, DURATION = range(8)
 LONGEST_VALUE = 120
 COMMENT_MARK = re.compile(r"(?:#+|%+(?=\s|$)|//|!|;(?=\s)|\*\s)\s*")
+SUMMARY = re.compile(
+    r"(?:(?:grand |sub-?)?totals?(?: \d{4})?|sum|summe|gesamt|insgesamt|mean|average|avg|median"
+    r"|mittelwert|moyenne|somme|promedio|std\.? ?dev\.?|stdev|standard deviation"
+    r"|合计|总计|小计|平均值?|合計)\W*",
+    re.IGNORECASE,
+)
 
 _MISSING = re.compile(
     r"[-+]?(?:nan|inf|infinity|∞)|n\.?/?a\.?|n\.?d\.?|nat|<na>|null|none|nil|missing|\\n|[-–—−.:?*_=…]+"
@@ -24,7 +31,10 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 _PLAIN = str.maketrans("０１２３４５６７８９．\xa0\u202f\u2009", "0123456789.   ")
-_ZEROS = str.maketrans("123456789", "0" * 9)
+_SUPERSCRIPT = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
+_POWER_OF_TEN = re.compile(r"(?<=\d) ?[×x*·] ?10(?:\^|(?=[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺]))([-+−⁻⁺]?[\d⁰¹²³⁴⁵⁶⁷⁸⁹]+)")
+_INVISIBLE = "\u200b\u200e\u200f\ufeff\u2060"
+ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,18 @@ _TEXT = Shape(TEXT)
 
 def shape_of(text: str) -> Shape:
     """The shape of one stripped cell."""
-    return _parsed(text[: LONGEST_VALUE + 1].translate(_PLAIN).translate(_ZEROS))
+    return _parsed(_plain(text[: LONGEST_VALUE + 1]).translate(ZEROS))
+
+
+def _plain(text: str) -> str:
+    """With typeset digits, spaces and powers of ten as a keyboard has them."""
+    if text.isascii() and "^" not in text:
+        return text
+    for odd, plain in _PLAIN.items():
+        text = text.replace(chr(odd), chr(plain))
+    for letter in _INVISIBLE:
+        text = text.replace(letter, "")
+    return _POWER_OF_TEN.sub(lambda found: "e" + found[1].translate(_SUPERSCRIPT), text)
 
 
 def _parsed(shape: str) -> Shape:
@@ -80,10 +101,7 @@ class Texts:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
-        joined = "\0".join(texts) + "\0"
-        if not joined.isascii():
-            for odd, plain in _PLAIN.items():
-                joined = joined.replace(chr(odd), chr(plain))
+        joined = _plain("\0".join(texts) + "\0")
         self._letters = np.frombuffer(joined.encode("ascii", "replace"), np.uint8)
         zeroed = joined.encode(errors="replace").translate(bytes.maketrans(b"123456789", b"0" * 9))
         each = zeroed.split(b"\0")[:-1]
@@ -96,6 +114,25 @@ class Texts:
     def _starts(self) -> Ints:
         return np.concatenate([[0], np.flatnonzero(self._letters == 0) + 1])
 
+    @cached_property
+    def objects(self) -> NDArray[np.object_]:
+        """The texts as an array, with None for the empty one."""
+        return np.array([None, *self.texts[1:]], object)
+
+    @cached_property
+    def summaries(self) -> list[int]:
+        """The codes of words such as Total."""
+        worded = np.flatnonzero(self.kinds == TEXT).tolist()
+        return [code for code in worded if SUMMARY.fullmatch(self.texts[code])]
+
+    def commonest_unit(self, codes: NDArray[np.int32]) -> int:
+        """How many of these quantities share the unit that most of them have."""
+        units: Counter[str] = Counter()
+        for index, count in zip(*np.unique_counts(self.shape_index[codes]), strict=True):
+            number = self.shapes[index].number
+            units[number.unit if number else ""] += int(count)
+        return max(units.values(), default=0)
+
     def groups(self, codes: NDArray[np.int32]) -> Iterator[Group]:
         """The values among the texts with these codes, by shape. Codes below 1 are passed over."""
         positions = np.flatnonzero(codes > 0)
@@ -105,8 +142,7 @@ class Texts:
         for members in np.split(positions[order], np.flatnonzero(np.diff(index[order])) + 1):
             if members.size:
                 first = codes[members[0]]
-                windows = np.lib.stride_tricks.sliding_window_view(
-                    self._letters, len(self.texts[first])
-                )
+                length = self._starts[first + 1] - self._starts[first] - 1
+                windows = np.lib.stride_tricks.sliding_window_view(self._letters, length)
                 letters = windows[self._starts[codes[members]]]
                 yield Group(self.shapes[self.shape_index[first]], members, letters)

@@ -1,27 +1,28 @@
 """Text, as a grid of cells."""
 
 import io
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 
 import chardet
-import numpy as np
 
-from fitcore.arrays import Floats
 from fitcore.errors import InputError
-from fitcore.tables.columns import DecimalVotes
-from fitcore.tables.dialect import MAX_LINES_IN_A_CELL, Dialect, detect_dialect
+from fitcore.tables.bulk import BulkReader
+from fitcore.tables.dialect import MAX_LINES_IN_A_CELL, Dialect
 from fitcore.tables.grid import MAX_COLUMNS, Grid, GridBuilder, check_size
-from fitcore.tables.options import NO_SEPARATOR, SPACES, ReadOptions
+from fitcore.tables.options import SPACES, ReadOptions
+from fitcore.tables.sniffing import detect_dialect
 from fitcore.tables.table import Ambiguity
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 _ENCODING_WINDOW = 1 << 22
 # Shorter texts are split in less time than pandas takes to import.
 _BULK_FROM = 1 << 19
-_HEAD_LETTERS = 1 << 15
-_BULK_LETTERS = 1 << 21
-_FEWEST_BULK_LINES = 200
+_HEAD_LETTERS = 1 << 13
+_BULK_LETTERS = 1 << 22
+_FEWEST_BULK_LETTERS = 1 << 16
+_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table|meta|head|body|style|div)", re.IGNORECASE)
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class SplitText:
 
     grid: Grid
     encoding: str
-    separator: str
-    decimal: str | None
-    doubt: Ambiguity | None
+    separator: str | None = None
+    decimal: str | None = None
+    doubt: Ambiguity | None = None
 
 
 def split_text(data: bytes, options: ReadOptions) -> SplitText:
@@ -44,24 +45,30 @@ def split_text(data: bytes, options: ReadOptions) -> SplitText:
         raise InputError(
             "The file is damaged, or is neither text nor a workbook. Save the table as CSV or xlsx."
         )
-    stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+    # Translating line ends is slow, and only needed to find lines that end in a bare return.
+    newline = "\n" if b"\n" in data[:_HEAD_LETTERS] else None
+    stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline=newline)
     head = _piece(stream, _HEAD_LETTERS if len(data) > _BULK_FROM else _BULK_FROM).lstrip("\ufeff")
-    pieces = _pieces(stream)
-    following = next(pieces, "")
+    if _JSON.match(head):
+        raise InputError("The file holds JSON, not a table. Save the table as CSV or xlsx.")
+    if _MARKUP.match(head):
+        from fitcore.tables.markup import markup_grid
+
+        return SplitText(markup_grid(head + stream.read()), encoding)
+    piece = _piece(stream, _BULK_LETTERS)
+    lines = _lines(head)
     # A long preamble may fill the head, so the sample reaches past it.
-    sample = _lines(head) + following[-_HEAD_LETTERS:].split("\n")[1:]
-    dialect, doubt = detect_dialect(sample, options.separator, options.decimal)
+    further = _lines(piece[len(piece) // 2 :][: 2 * _HEAD_LETTERS])[1:-1]
+    dialect, doubt = detect_dialect(lines + further, options.separator, options.decimal)
     builder = GridBuilder()
-    builder.add_rows(_rename_rows(head, _rows(head, dialect)))
-    decimal = None
-    if following:
-        decimal = options.decimal or _clear_decimal_mark(
-            dialect.rows(sample[:: len(sample) // 400 + 1])
-        )
-        _add(builder, following, dialect, decimal)
-        for piece in pieces:
-            _add(builder, piece, dialect, decimal)
-    return SplitText(builder.grid(), encoding, dialect.separator, decimal, doubt)
+    builder.add_rows(dialect.with_corner(lines, _rows(lines, dialect)))
+    if not piece:
+        return SplitText(builder.grid(), encoding, dialect.separator, None, doubt)
+    bulk = BulkReader(dialect, _rows((further or lines)[-100:], dialect), options.decimal)
+    while piece:
+        _add(builder, piece, bulk)
+        piece = _piece(stream, _BULK_LETTERS)
+    return SplitText(builder.grid(), encoding, dialect.separator, bulk.decimal, doubt)
 
 
 def _piece(stream: io.TextIOWrapper, letters: int) -> str:
@@ -71,99 +78,32 @@ def _piece(stream: io.TextIOWrapper, letters: int) -> str:
     while quotes % 2 and len(parts) < MAX_LINES_IN_A_CELL:
         parts.append(stream.readline())
         quotes += parts[-1].count('"')
-    return "".join(parts).replace("\0", "").replace("\x1a", "")
-
-
-def _pieces(stream: io.TextIOWrapper) -> Iterator[str]:
-    return iter(lambda: _piece(stream, _BULK_LETTERS), "")
+    text = "".join(parts)
+    # Loggers pad their files with these.
+    return text.replace("\0", "").replace("\x1a", "") if "\0" in text or "\x1a" in text else text
 
 
 def _lines(text: str) -> list[str]:
-    return text.removesuffix("\n").split("\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
 
 
-def _rows(text: str, dialect: Dialect) -> list[list[str]]:
-    lines = _lines(text)
+def _rows(lines: list[str], dialect: Dialect) -> list[list[str]]:
     longest = max(lines, key=len)
     if len(longest) > MAX_COLUMNS:
-        cells = longest.split(
-            None if dialect.separator == SPACES else dialect.separator, MAX_COLUMNS
-        )
-        check_size(len(cells), 1, len(cells))
+        separator = None if dialect.separator == SPACES else dialect.separator
+        check_size(len(longest.split(separator, MAX_COLUMNS)), 1, 0)
     return dialect.rows(lines)
 
 
-def _rename_rows(text: str, rows: list[list[str]]) -> list[list[str]]:
-    """Where each row starts with a quoted name, the header may have no cell above those names."""
-    lines = text.split("\n", 2)
-    if len(rows) > 1 and all(line.startswith('"') for line in lines[:2]):
-        if len(rows[0]) + 1 == len(rows[1]) == len(rows[-1]) > 2 and rows[1][-1]:
-            rows[0].insert(0, "")
-    return rows
-
-
-def _clear_decimal_mark(rows: list[list[str]]) -> str | None:
-    """The mark that a sample shows, or None if it leaves that open."""
-    builder = GridBuilder()
-    builder.add_rows(rows)
-    grid = builder.grid()
-    votes = DecimalVotes.of(grid.texts.groups(grid.codes.ravel()))
-    return votes.winner or (None if "," in votes.ambiguous_marks else ".")
-
-
-def _add(builder: GridBuilder, text: str, dialect: Dialect, decimal: str | None) -> None:
+def _add(builder: GridBuilder, text: str, bulk: BulkReader) -> None:
     """Add lines in bulk. Halving confines the slow way to the neighbourhood of irregular lines."""
-    columns = _regular_columns(text, dialect, decimal)
+    columns = bulk.columns(text)
     if columns:
         builder.add_columns(columns)
         return
     middle = text.find("\n", len(text) // 2) + 1
-    if (
-        len(text) > 4 * _HEAD_LETTERS
-        and 0 < middle < len(text)
-        and not text.count('"', 0, middle) % 2
-    ):
-        _add(builder, text[:middle], dialect, decimal)
-        _add(builder, text[middle:], dialect, decimal)
+    if _FEWEST_BULK_LETTERS < middle < len(text) and not text.count('"', 0, middle) % 2:
+        _add(builder, text[:middle], bulk)
+        _add(builder, text[middle:], bulk)
     else:
-        builder.add_rows(_rows(text, dialect))
-
-
-def _regular_columns(
-    text: str, dialect: Dialect, decimal: str | None
-) -> list[Floats | list[str]] | None:
-    """The columns as pandas splits them, with plain numbers converted; None if it may differ."""
-    import pandas as pd
-
-    spaced = dialect.separator == SPACES
-    separator = {SPACES: r"\s+", NO_SEPARATOR: "\x1a"}.get(dialect.separator, dialect.separator)
-    first_line = text.find("\n")
-    if not separator.isascii() or not 0 <= first_line < len(text) // _FEWEST_BULK_LINES:
-        return None
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(text.encode(errors="replace")),
-            sep=separator,
-            header=None,
-            decimal=decimal or ".",
-            dtype=None if decimal and decimal != separator else str,
-            keep_default_na=False,
-            na_values=["", "NaN", "nan", "NA", "#N/A"],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except (ValueError, OverflowError):
-        return None
-    if '"' in text and len(frame) != text.count("\n") + (text[-1] != "\n"):
-        return None
-    if spaced and (
-        frame.shape[1] != dialect.width or frame.iloc[:, -1].isna().any() or "#" in text
-    ):
-        return None
-    return [
-        cells.to_numpy(np.float64)
-        if cells.dtype.kind in "fiu"
-        else cells.astype("str").fillna("").tolist()
-        for _, cells in frame.items()
-    ]
+        builder.add_rows(_rows(_lines(text), bulk.dialect))

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from fitcore.axis import Axis
 from fitcore.notices import Notice
 from fitcore.tables.cells import MISSING, NUMBER, QUANTITY, TEXT, Texts
+from fitcore.tables.grid import as_slice
 from fitcore.tables.layout import Layout
 from fitcore.tables.table import Column
-from fitcore.tables.times import calendar_dates
 
 _SETTINGS_ROWS = 200
 _SETTINGS_COLUMNS = 40
@@ -33,7 +34,6 @@ _PREFIXES = {
     "G": 1e9,
 }
 _TIME_UNIT = re.compile(r"([pnuµμmkMG]?)(?:s|sec|seconds?|Hz|Sa?/s|sps|)")
-_DATE_NAME = re.compile(r"date|datum|fecha|日期|yyyymmdd|^day$", re.IGNORECASE)
 _INDEX_NAME = re.compile(r"|x|n|i|#|no\.?|nr\.?|index|samples?|points?|sequence", re.IGNORECASE)
 
 
@@ -50,7 +50,7 @@ def settings_of(layout: Layout) -> Iterator[Setting]:
     """Labels above or beside the table, each with the value to its right or below it."""
     grid, block = layout.grid, layout.block
     width = min(len(grid.codes), _SETTINGS_COLUMNS)
-    outside = np.setdiff1d(np.arange(width), block.columns)
+    outside = sorted(set(range(width)) - set(block.columns.tolist()))
     for row in range(
         max(0, block.rows[0] - _SETTINGS_ROWS), min(block.rows[0] + 30, block.rows[-1])
     ):
@@ -118,7 +118,10 @@ def with_sampled_time(
         values = start + step * np.arange(len(first.values))
     timed = not any(s.key in ("deltax", "dx", "xstep") for s in settings)
     time = Column(values, Axis("Time", "s") if timed else Axis("x"))
-    message = f"{time.axis.name} was computed from the start ({start:g}) and the increment ({step:g}) in the file."
+    message = (
+        f"{time.axis.name} was computed from the start ({start:g}) and the increment ({step:g}) "
+        "in the file."
+    )
     return [time, *columns[indexed:], *columns[:indexed]], Notice("time_computed", message)
 
 
@@ -144,23 +147,10 @@ def _seconds(settings: list[Setting], key: re.Pattern[str]) -> float | None:
     return None
 
 
-def with_compact_dates(column: Column) -> Column:
-    """Whole numbers such as 20240131, under a name that says date, are dates."""
-    if column.kind != "number" or not _DATE_NAME.search(column.axis.name):
-        return column
-    known = np.isfinite(column.values)
-    values = column.values[known]
-    if not values.size or values.min() < 1.7e7 or values.max() > 2.3e7 or (values % 1).any():
-        return column
-    whole = np.where(known, column.values, 0).astype(np.int64)
-    dates = calendar_dates(whole // 10000, whole // 100 % 100, whole % 100)
-    return column if np.isnat(dates[known]).any() else Column(dates, column.axis)
-
-
 def with_joined_times(columns: list[Column]) -> tuple[list[Column], Notice | None]:
     """A column of days beside a column of times of day gains their sum, in its place."""
     day = np.timedelta64(1, "D")
-    for at, (dates, clock) in enumerate(zip(columns, columns[1:], strict=False)):
+    for at, (dates, clock) in enumerate(pairwise(columns)):
         if (dates.kind, clock.kind) != ("date", "duration"):
             continue
         whole_days = not (dates.values > dates.values.astype("M8[D]")).any()
@@ -176,27 +166,13 @@ def with_joined_times(columns: list[Column]) -> tuple[list[Column], Notice | Non
     return columns, None
 
 
-def past_midnight(column: Column) -> tuple[Column, Notice | None]:
-    """Times of day that run on through midnight keep counting."""
-    if column.kind != "duration":
-        return column, None
-    known = np.flatnonzero(~np.isnat(column.values))
-    hours = column.values[known] / np.timedelta64(1, "h")
-    steps = np.diff(hours)
-    wraps = steps < -12
-    if not wraps.any() or hours.max() >= 24 or (steps[~wraps] < 0).any():
-        return column, None
-    values = column.values.copy()
-    values[known[1:]] += np.cumsum(wraps).astype("m8[D]")
-    message = (
-        f"{column.axis.name or 'The time'} passes midnight, so later times count on from 24:00."
-    )
-    return Column(values, column.axis), Notice("past_midnight", message)
-
-
 def with_index_last(columns: list[Column]) -> list[Column]:
     """A nameless count before named columns is a data frame's index, and rarely the x."""
-    named = [column for column in columns[1:] if column.axis.name and column.kind != "text"]
+    named = [
+        column
+        for column in columns[1:]
+        if re.match(r"\D", column.axis.name) and column.kind != "text"
+    ]
     if columns[0].axis.name or len(named) < 2 or not counts_rows(columns[0]):
         return columns
     return [*columns[1:], Column(columns[0].values, Axis("Index"))]
@@ -204,7 +180,10 @@ def with_index_last(columns: list[Column]) -> list[Column]:
 
 def sections(layout: Layout, columns: list[Column]) -> Column | None:
     """A number for each of several runs that stand one below the other, so they can be filtered."""
-    breaks = layout.block.breaks
+    rows = layout.block.rows
+    breaks = (
+        rows[:0] if isinstance(as_slice(rows), slice) else np.flatnonzero(np.diff(rows) > 1) + 1
+    )
     x = next((column.values for column in columns if column.kind != "text"), None)
     if x is None or not breaks.size or breaks[0] < 2 or 3 * len(breaks) > len(x):
         return None

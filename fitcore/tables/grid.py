@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fitcore.arrays import Floats, Ints, Mask
 from fitcore.errors import InputError
-from fitcore.tables.cells import NUMBER, QUANTITY, TEXT, Texts
+from fitcore.tables.cells import DATE, EMPTY, NUMBER, QUANTITY, TEXT, Texts
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000
@@ -19,15 +19,23 @@ MAX_CELLS = 120_000_000
 # A larger rectangle must be at least a twentieth full, so that a small file cannot cost much.
 MAX_SPARSE_CELLS = 20_000_000
 
-STORED_NUMBER = -1
+STORED_NUMBER, STORED_DATE = -1, -2
+
+
+class Labels(NamedTuple):
+    """A column of text: each cell's index into `texts`, or -1 where it is empty."""
+
+    places: Ints
+    texts: list[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Arrays are indexed [column, row].
 
-    A code is 0 for an empty cell, STORED_NUMBER for one that is in `numbers`, or else the index
-    of its text. `percent` marks the stored numbers that a sheet shows as percentages.
+    A code is 0 for an empty cell, and above 0 the index of its text. A STORED_NUMBER is in
+    `numbers`, and so are the bits of a STORED_DATE. `percent` marks the stored numbers that a
+    sheet shows as percentages.
     """
 
     codes: NDArray[np.int32]
@@ -40,22 +48,39 @@ class Grid:
     @cached_property
     def kinds(self) -> NDArray[np.int8]:
         """Each cell's kind. "5 mV" is a number among its like, and a label among bare numbers."""
-        kinds = (self.codes == STORED_NUMBER).view(np.int8) * np.int8(NUMBER)
-        written = self.codes > 0
-        kinds[written] = self.texts.kinds[self.codes[written]]
+        kinds: NDArray[np.int8] = (self.codes < 0).view(np.int8) * np.int8(NUMBER)
+        kinds[self.codes == STORED_DATE] = DATE
+        written = np.flatnonzero(self.codes > 0)
+        kinds.ravel()[written] = self.texts.kinds[self.codes.ravel()[written]]
         if (self.texts.kinds == QUANTITY).any():
-            quantities = kinds == QUANTITY
-            usual = quantities.sum(axis=1) > np.maximum((kinds >= NUMBER).sum(axis=1), 1)
-            kinds = np.where(quantities, np.where(usual, NUMBER, TEXT)[:, None], kinds).astype(
-                np.int8
-            )
+            for column, codes in zip(kinds, self.codes, strict=True):
+                quantities = column == QUANTITY
+                most = self.texts.commonest_unit(codes[quantities])
+                usual = most > max(np.count_nonzero(column >= NUMBER), 0.7 * quantities.sum(), 1)
+                column[quantities] = NUMBER if usual else TEXT
         return kinds
 
+    @cached_property
+    def filled_rows(self) -> Mask:
+        return np.asarray((self.kinds != EMPTY).any(axis=0))
+
     def text(self, column: int, row: int) -> str:
-        code = self.codes[column, row]
+        code = int(self.codes[column, row])
+        if code == STORED_DATE:
+            return str(np.datetime_as_string(self.numbers[column].view("M8[us]")[row], "auto"))
         if code == STORED_NUMBER:
             return repr(float(self.numbers[column, row])).removesuffix(".0")
         return self.texts.texts[code]
+
+    def rough(self, columns: Iterable[int], rows: Iterable[int]) -> Floats:
+        """A few cells as numbers that are good enough to see an order in; NaN if not simple."""
+        values = []
+        for cell in (cell for row in rows for cell in self.line(row, columns)):
+            try:
+                values.append(float(cell.replace(",", ".")))
+            except ValueError:
+                values.append(np.nan)
+        return np.clip(values, -1e300, 1e300)
 
     def line(self, row: int, columns: Iterable[int] | None = None) -> list[str]:
         wanted = range(len(self.codes)) if columns is None else columns
@@ -71,6 +96,11 @@ class Grid:
             column_numbers=self.row_numbers[rows],
             percent=None if self.percent is None else self.percent[:, rows].T,
         )
+
+
+def as_slice(rows: Ints) -> Ints | slice:
+    """Ascending indices as a slice where they have no gaps, which saves a copy."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
 
 
 def check_size(width: int, height: int, filled: int) -> None:
@@ -109,20 +139,18 @@ class GridBuilder:
         self._patches.append((where, codes[filled], None))
         self._grow(int(where[0].max(initial=-1)) + 1, len(rows), len(where[0]))
 
-    def add_columns(self, columns: Sequence[Floats | list[str]]) -> None:
-        height = len(columns[0])
+    def add_columns(self, columns: Sequence[NDArray[Any] | Labels]) -> None:
+        """Add columns of doubles, of dates in microseconds, or of text."""
         for index, cells in enumerate(columns):
+            height = len(cells.places if isinstance(cells, Labels) else cells)
             where = (index, slice(self.height, self.height + height))
-            if isinstance(cells, list):
-                self._patches.append((where, self._codes(cells), None))
+            if isinstance(cells, Labels):
+                self._patches.append((where, self._codes([*cells.texts, ""])[cells.places], None))
             else:
+                code = np.int8(STORED_DATE if cells.dtype.kind == "M" else STORED_NUMBER)
                 blank = np.isnan(cells)
-                codes = (
-                    np.where(blank, 0, STORED_NUMBER).astype(np.int8)
-                    if blank.any()
-                    else STORED_NUMBER
-                )
-                self._patches.append((where, codes, cells))
+                codes = np.where(blank, np.int8(0), code) if blank.any() else code
+                self._patches.append((where, codes, cells.view(np.float64)))
         self._grow(len(columns), height, len(columns) * height)
 
     def _codes(self, cells: list[str]) -> NDArray[np.int32]:

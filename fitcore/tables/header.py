@@ -4,17 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from fitcore.arrays import Ints
 from fitcore.tables.block import Block
-from fitcore.tables.cells import COMMENT, COMMENT_MARK, EMPTY, MISSING, NUMBER
+from fitcore.tables.cells import COMMENT, COMMENT_MARK, MISSING, NUMBER
 from fitcore.tables.grid import Grid
 
 _SYMBOL = (
     r"(?:[pnuµμmckMG]?(?:m|s|g|A|V|W|J|N|Pa|Hz|[ΩΩ]|[Oo]hms?|mol|M|L|l|eV|Wh|Ah|bar|rad|sec)"
-    r"|[pnuµμm][FHTSC]|hPa|K|h|d|°[CF]?|º[CF]|℃|℉|%|‰|\$|€|£|dBm?|ppm|ppb|rpm|psi|atm|Torr|mmHg|Å|AU|a\.u\.)"
+    r"|[pnuµμm][FHTSC]|hPa|K|h|d|°[CF]?|º[CF]|℃|℉|%|‰|\$|€|£|dBm?|ppm|ppb|rpm|psi|atm|Torr|mmHg"
+    r"|Å|AU|a\.u\.)"
     r"(?:\^?-?[1-3]|[⁻¹²³]+)?"
 )
 _UNIT = re.compile(
@@ -25,6 +27,7 @@ _UNIT = re.compile(
 )
 _BRACKETED = re.compile(r"(.*?)[\s_]*[(\[（]([^\[\]（）]*)[)\]）]")
 _AFTER_NAME = re.compile(r"(.+?)(?:\s*/\s*|,\s+|\s+in\s+|\s+)(\S+)")
+_FUNCTIONS = ("ln", "log", "log10", "sqrt", "sin", "cos", "exp")
 _ROWS_ABOVE = 6
 
 
@@ -68,58 +71,56 @@ def _rows_above(grid: Grid, block: Block, top: int) -> list[int]:
 
 
 def _names_row(grid: Grid, block: Block, above: list[int]) -> int | None:
-    covering = [_covers(grid, row, block) for row in above]
-    for at, row in enumerate(above[:3]):
-        # Names stand over their units, whatever else the lines between units and data say.
-        if covering[at + 1 : at + 2] == [True] and row - above[at + 1] <= 2:
-            if _is_units_row(grid, row, block.columns) and not _is_setting(
-                grid, above[at + 1 :], block
-            ):
-                return above[at + 1]
-        if not covering[at]:
-            break
-    for at, row in enumerate(above):
-        if not covering[at]:
-            continue
-        kinds = grid.kinds[block.main, row]
-        higher = above[at + 1] if covering[at + 1 : at + 2] == [True] else None
-        if (kinds >= NUMBER).any():
-            if _is_setting(grid, above[at:], block):
-                return None
-            if (
-                higher == row - 1
-                and (grid.kinds[block.main, higher] < NUMBER).all()
-                and not _is_units_row(grid, higher, block.columns)
-                and len(above) == at + 2
-            ):
-                return higher
-        if at == 0 or (
-            at <= 2 and higher != row - 1 and (kinds < NUMBER).all() and len(block.main) > 1
-        ):
-            return row
+    covering = [row for row in above if _covers(grid, row, block)]
+    if not covering:
         return None
-    return None
+    # Names stand over their units, whatever else the lines between units and data say.
+    for row, higher in pairwise(above[:4]):
+        if higher in covering and row - higher <= 2 and _names_over_units(grid, block, higher, row):
+            return higher
+        if row not in covering:
+            break
+    row, *rest = covering
+    touching = rest[:1] == [row - 1]
+    worded = [(grid.kinds[block.main, each] < NUMBER).all() for each in covering]
+    if (
+        rest
+        and _is_comment(grid, block, row)
+        and not _is_comment(grid, block, rest[0])
+        and worded[1]
+    ):
+        return row if rest[0] - 1 in covering else rest[0]
+    if not worded[0]:
+        # A label and numbers: the first row with a bad x, one of a list of settings, or names.
+        if touching and worded[1] and len(rest) == 1:
+            return row - 1
+        labelled = touching or grid.text(block.columns[0], row).endswith((":", "="))
+        return None if row != above[0] or (labelled and len(block.columns) == 2) else row
+    near = above.index(row) <= 2 and not touching and len(block.main) > 1
+    return row if row == above[0] or near else None
 
 
-def _is_setting(grid: Grid, rows: list[int], block: Block) -> bool:
-    """Whether the first of these rows is a label and its number, and not names."""
-    if len(block.columns) != 2 or grid.kinds[block.columns[1], rows[0]] < NUMBER:
-        return False
-    listed = len(rows) > 1 and rows[1] == rows[0] - 1 and grid.kinds[block.columns, rows[1]].all()
-    return bool(listed or grid.text(block.columns[0], rows[0]).endswith((":", "=")))
+def _names_over_units(grid: Grid, block: Block, names: int, units: int) -> bool:
+    setting = len(block.columns) == 2 and grid.kinds[block.columns[1], names] >= NUMBER
+    listed = setting and names > 0 and grid.kinds[block.columns, names - 1].all()
+    return not listed and _is_units_row(grid, units, block.columns)
+
+
+def _is_comment(grid: Grid, block: Block, row: int) -> bool:
+    return bool(grid.kinds[block.columns[0], row] == COMMENT)
 
 
 def _covers(grid: Grid, row: int, block: Block) -> bool:
     """Whether a row has a cell for most columns. The first may lack one, as an index does."""
     named = np.array([bool(name) for name in _names_in(grid, row, block.columns)])
     main = named[np.isin(block.columns, block.main)]
+    overflows = grid.kinds[block.columns[-1] + 1 :, row][:1].any()
     if grid.text(block.columns[0], row).lower().startswith("sep="):
         return False
-    if grid.kinds[block.columns[0], row] == COMMENT and block.columns[-1] + 1 < len(grid.kinds):
-        if grid.kinds[block.columns[-1] + 1, row] != EMPTY:
-            return False
-    if len(block.columns) == 1:
-        return bool(named[0])
+    if overflows and _is_comment(grid, block, row):
+        return False
+    if len(named) == 1:
+        return bool(named[0] and not (grid.kinds[:, row] >= NUMBER).any())
     return bool(named[1:].all() or main.all() or (main.sum() >= 2 and 2 * main.sum() >= len(main)))
 
 
@@ -164,20 +165,18 @@ def name_and_unit(label: str) -> tuple[str, str]:
         return label, ""
     found = _BRACKETED.fullmatch(label)
     if found and found[1] and found[2].count("(") == found[2].count(")"):
-        # f(x) and log(dose) are names.
-        spaced = label[len(found[1])] != "("
-        if (
-            _UNIT.fullmatch(found[2])
-            and not re.fullmatch("ln|log|log10|sqrt|sin|cos|exp", found[1])
-            or (spaced and not found[2].isdigit())
-        ):
+        # f(x) and log(m) are names.
+        apart = label[len(found[1])] != "(" and not found[2].isdigit()
+        if apart or (_UNIT.fullmatch(found[2]) and found[1] not in _FUNCTIONS):
             return found[1], found[2].strip()
     found = _AFTER_NAME.fullmatch(label)
-    if found and _UNIT.fullmatch(found[2]) and not re.fullmatch(r"[\d.,]+", found[1]):
-        # "Channel A" and "Run d" are names too.
-        if not re.fullmatch(r" [A-Za-z]\d?", label[len(found[1]) :]):
-            return found[1], found[2]
-    return label, ""
+    if not found or not _UNIT.fullmatch(found[2]):
+        return label, ""
+    # So are "5 mM" and "Channel A".
+    named = re.fullmatch(r"[\d.,]+", found[1]) or re.fullmatch(
+        r" [A-Za-z]\d?", label[len(found[1]) :]
+    )
+    return (label, "") if named else (found[1], found[2])
 
 
 def distinct_names(labels: Sequence[tuple[str, str]]) -> list[str]:

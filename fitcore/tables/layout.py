@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitcore.arrays import Floats, Ints
+from fitcore.arrays import Ints
 from fitcore.errors import InputError
 from fitcore.tables.block import Block, find_block
 from fitcore.tables.cells import DATE, EMPTY, NUMBER, TEXT
@@ -66,12 +66,26 @@ def _layout(source: Grid, grid: Grid, header_row: int | None) -> Layout | None:
         )
     header = find_header(grid, block, row)
     if header.row is None and _starts_with_names(grid, block):
-        first, block = (
-            block.rows[0],
-            replace(block, rows=block.rows[1:], breaks=block.breaks[block.breaks > 1] - 1),
-        )
-        return Layout(source, grid, block, find_header(grid, block, int(first)), True)
+        first, block = int(block.rows[0]), replace(block, rows=block.rows[1:])
+        return Layout(source, grid, block, find_header(grid, block, first), True)
+    if margin := _settings_on_the_left(grid, block, header):
+        beside = np.union1d(block.beside, block.columns[:margin])
+        block = replace(block, columns=block.columns[margin:], beside=beside)
+        header = replace(header, names=header.names[margin:], units=header.units[margin:])
     return Layout(source, grid, block, header)
+
+
+def _settings_on_the_left(grid: Grid, block: Block, header: Header) -> int:
+    """How many nameless columns before the values hold labels and values in the top rows only."""
+    margin = block.columns[block.columns < block.main[0]]
+    if (
+        len(margin) < 2
+        or any(header.names[: len(margin)])
+        or grid.kinds[margin[0], block.rows[0]] != TEXT
+    ):
+        return 0
+    lower_half = block.rows[(len(block.rows) + 1) // 2 :]
+    return 0 if not lower_half.size or grid.kinds[np.ix_(margin, lower_half)].any() else len(margin)
 
 
 def _starts_with_names(grid: Grid, block: Block) -> bool:
@@ -94,25 +108,14 @@ def _starts_with_names(grid: Grid, block: Block) -> bool:
         )
     if names != [str(position) for position in range(len(names))] or len(names) < 2:
         return False
-    x = _rough(grid, block.main[:1], rest[:3])
+    x = grid.rough(block.main[:1], rest[:3])
     steps = np.diff(x)
     # The point (0, 1) starts many curves, so it is data wherever x carries on from it.
     return len(names) > 3 or not (x[0] > 0 and (steps > 0).all() and x[0] < 5 * steps.max())
 
 
-def _rough(grid: Grid, columns: Ints, rows: Ints) -> Floats:
-    """A few cells as numbers that are good enough to see an order in."""
-    values = []
-    for cell in (cell for row in rows for cell in grid.line(row, columns)):
-        try:
-            values.append(float(cell.replace(",", ".")))
-        except ValueError:
-            values.append(np.nan)
-    return np.clip(values, -1e300, 1e300)
-
-
 def _ordered(grid: Grid, columns: Ints, rows: Ints) -> bool:
-    steps = np.diff(_rough(grid, columns, rows))
+    steps = np.diff(grid.rough(columns, rows))
     timed = (grid.kinds[np.ix_(columns, rows)] >= DATE).all()
     return bool(timed or (steps > 0).all() or (steps < 0).all())
 

@@ -50,6 +50,7 @@ class NumberShape:
     power_negative: bool
     unit: str
     currency: bool
+    grouped: bool
 
     @property
     def percent(self) -> bool:
@@ -85,7 +86,8 @@ def whole_numbers(digits: NDArray[np.uint8]) -> NDArray[np.int64]:
     """Rows of ASCII digits as integers."""
     total = np.zeros(len(digits), np.int64)
     for column in digits.T:
-        total = total * 10 + (column - ord("0"))
+        total *= 10
+        total += column - np.uint8(ord("0"))
     return total
 
 
@@ -115,4 +117,5 @@ def number_shape(shape: str) -> NumberShape | None:
         power_negative=found["power_sign"] not in (None, "+"),
         unit=unit,
         currency=bool(re.fullmatch(_CURRENCY, unit)),
+        grouped={".", ","} <= set(found["digits"]),
     )

@@ -14,9 +14,10 @@ from fitcore.notices import Notice, listed
 from fitcore.tables import derived
 from fitcore.tables.columns import ColumnReader
 from fitcore.tables.delimited import split_text
-from fitcore.tables.grid import Grid
+from fitcore.tables.grid import MAX_ROWS, Grid, as_slice
 from fitcore.tables.header import distinct_names, name_and_unit
 from fitcore.tables.layout import Layout, find_layout
+from fitcore.tables.meaning import meaning
 from fitcore.tables.options import ReadOptions
 from fitcore.tables.report import layout_notices, summary, table_size
 from fitcore.tables.table import Column, Table, Unreadable
@@ -104,7 +105,7 @@ def _read_workbook(data: bytes, options: ReadOptions) -> Table:
         name: found for name, grid in grids.items() if (found := find_layout(grid, None, None))
     }
     if not layouts:
-        raise _no_numbers(next(iter(grids.values())))
+        return replace(_read_unsplit(next(iter(grids.values())), options), sheets=names)
     # The first sheet with a real table, so that a cover or a short summary is passed over.
     enough = min(max(layout.worth for layout in layouts.values()) / 2, 12)
     sheet = next(name for name, layout in layouts.items() if layout.worth >= enough)
@@ -120,6 +121,16 @@ def _read_workbook(data: bytes, options: ReadOptions) -> Table:
     return replace(table, sheets=names, remarks=(*remarks, *table.remarks))
 
 
+def _read_unsplit(grid: Grid, options: ReadOptions) -> Table:
+    """A sheet of one column may hold the lines of a CSV that the spreadsheet did not split."""
+    if len(grid.codes) != 1 or grid.row_numbers[-1] > MAX_ROWS:
+        raise _no_numbers(grid)
+    lines = np.full(grid.row_numbers[-1], "", object)
+    lines[grid.row_numbers - 1] = [grid.text(0, row) for row in range(len(grid.row_numbers))]
+    text = "\n".join(line.replace("\n", " ") for line in lines)
+    return _read_text(text.encode(errors="replace"), replace(options, encoding="utf-8"))
+
+
 def _no_numbers(grid: Grid) -> InputError:
     first = next(filter(None, grid.texts.texts), "")[:40]
     seen = f' The first cell holds "{first}".' if first and first.isprintable() else ""
@@ -132,27 +143,25 @@ def _no_numbers(grid: Grid) -> InputError:
 def _table(layout: Layout, options: ReadOptions, stored_mark: str | None) -> Table:
     grid, block, header = layout.grid, layout.block, layout.header
     reader = ColumnReader(grid, block.columns.tolist(), block.rows, options, stored_mark)
-    rows = grid.row_numbers[block.rows]
-    columns, failures, remarks = [], [], []
-    for at, label, unit in zip(block.columns, header.names, header.units, strict=True):
-        typed = reader.read(at)
-        name, unit = (label, unit) if unit else name_and_unit(label)
-        if typed.values.dtype.kind in "Mm":
-            unit = ""
-        axis = Axis(
-            name, "" if typed.percent and unit == "%" else unit or typed.unit, typed.percent
-        )
-        column, notice = derived.past_midnight(
-            derived.with_compact_dates(Column(typed.values, axis))
-        )
-        columns.append(column)
-        remarks.append(notice)
-        if typed.unreadable.size:
-            texts = tuple(grid.text(at, row) for row in block.rows[typed.unreadable])
-            failures.append((column.values, rows[typed.unreadable], texts))
-    columns, notices = _with_implied(layout, columns)
+    rows = grid.row_numbers[as_slice(block.rows)]
+    typed = [reader.read(at) for at in block.columns]
+    dated = any(cells.values.dtype.kind == "M" for cells in typed)
+    meant = [
+        meaning(*column, dated) for column in zip(typed, header.names, header.units, strict=True)
+    ]
+    columns, notices = _with_implied(layout, [column for column, _ in meant])
     named = _named(columns)
     name_of = {id(column.values): name for name, column in named.items()}
+    unreadable = [
+        Unreadable(
+            name_of[id(column.values)],
+            rows[cells.unreadable],
+            tuple(grid.text(at, row) for row in block.rows[cells.unreadable].tolist()),
+        )
+        for at, cells, (column, _) in zip(block.columns, typed, meant, strict=True)
+        if cells.unreadable.size
+    ]
+    notices += [notice for _, notice in meant]
     detected = replace(
         options,
         header_row=0 if header.row is None else int(grid.row_numbers[header.row]),
@@ -165,8 +174,8 @@ def _table(layout: Layout, options: ReadOptions, stored_mark: str | None) -> Tab
         named,
         rows,
         summary(layout, len(named), detected),
-        remarks=(*layout_notices(layout, options.separator), *filter(None, remarks + notices)),
-        unreadable=tuple(Unreadable(name_of[id(values)], *cells) for values, *cells in failures),
+        remarks=(*layout_notices(layout, options.separator), *filter(None, notices)),
+        unreadable=tuple(unreadable),
         ambiguities=tuple(reader.ambiguities.values()),
         detected=detected,
     )

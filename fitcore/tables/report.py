@@ -6,8 +6,8 @@ import numpy as np
 
 from fitcore.arrays import Ints
 from fitcore.notices import Notice, listed
-from fitcore.tables.cells import EMPTY, NUMBER
-from fitcore.tables.grid import Grid
+from fitcore.tables.cells import EMPTY, NUMBER, SUMMARY
+from fitcore.tables.grid import Grid, as_slice
 from fitcore.tables.layout import Layout
 from fitcore.tables.options import NO_SEPARATOR, SEPARATORS, ReadOptions
 
@@ -42,14 +42,18 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
     """Every row and column that holds something and is not in the table is named here."""
     grid, block = layout.grid, layout.block
     line = "column" if layout.turned else "row"
-    skipped = (grid.kinds != EMPTY).any(axis=0)
-    skipped[block.rows] = skipped[list(layout.header.rows)] = skipped[block.strays] = False
+    skipped = grid.filled_rows.copy()
+    skipped[as_slice(block.rows)] = skipped[list(layout.header.rows)] = skipped[block.strays] = (
+        False
+    )
     rows = np.flatnonzero(skipped)
     above, below = rows < block.rows[0], rows > block.rows[-1]
     for place, where in (("above", above), ("inside", ~above & ~below), ("below", below)):
         if where.any():
             message = f"Skipped {_named(grid, rows[where], line)} {place} the table: {_glimpse(grid, rows[where])}"
-            yield Notice(f"skipped_{place}", message)
+            yield Notice(
+                f"skipped_{place}", message, "warning" if _lost_row(layout, rows[where]) else "info"
+            )
     if block.strays.size:
         message = (
             f"There are also numbers in {_named(grid, block.strays, line)}, apart from the table. "
@@ -62,7 +66,7 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
             "skipped_beside", f"Skipped the settings or notes beside the table (column {columns})."
         )
     if layout.turned:
-        others = (layout.source.kinds != EMPTY).any(axis=0) & ~np.isin(
+        others = layout.source.filled_rows & ~np.isin(
             layout.source.row_numbers, grid.column_numbers
         )
         if (rows := np.flatnonzero(others)).size:
@@ -78,6 +82,18 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
         message = f"The numbers in {line} {grid.row_numbers[layout.header.rows[0]]} were read as names. If they are data, set the header row to 0."
         yield Notice("numeric_header", message)
     yield from _ragged(layout, separator)
+
+
+def _lost_row(layout: Layout, skipped: Ints) -> bool:
+    """Whether one row against the data has every value but the first, and is not a total."""
+    grid, block = layout.grid, layout.block
+    ends = [block.rows[-1] + 1, *([block.rows[0] - 1] if layout.header.rows else [])]
+    return len(block.main) > 1 and any(
+        (grid.kinds[block.main[1:], row] >= NUMBER).all()
+        and not any(map(SUMMARY.fullmatch, grid.line(row)))
+        for row in ends
+        if len(skipped) == 1 and row == skipped[0]
+    )
 
 
 def _ragged(layout: Layout, separator: str | None) -> Iterator[Notice]:

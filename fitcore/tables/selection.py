@@ -128,6 +128,21 @@ class Selection:
             x_range=(None, None),
         )
 
+    def _with_checked_types(self) -> "Selection":
+        names = [self.y, self.time_origin or "", *self.variables, *self.variables.values()]
+        names += [errors.column or "" for errors in (self.errors, self.x_errors)]
+        names += [text for each in self.computed for text in (each.name, each.formula)]
+        names += [each.column for each in self.filters]
+        values = [value for each in self.filters for value in each.values]
+        values += [errors.value or 0 for errors in (self.errors, self.x_errors)]
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError("a name is not text")
+        if not all(isinstance(value, str) or math.isfinite(value) for value in values):
+            raise TypeError("a value is not a finite number")
+        if any(abs(row) > 2**62 for row in self.excluded):
+            raise ValueError("a row number is too large")
+        return self
+
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = json.loads(json.dumps(asdict(self)))
         return fields
@@ -141,7 +156,7 @@ class Selection:
                 "filters": [Filter(**each) for each in fields.get("filters", ())],
                 "computed": [Computed(**each) for each in fields.get("computed", ())],
             }
-            return cls(**{**fields, **parts})
+            return cls(**{**fields, **parts})._with_checked_types()
         except InputError:
             raise
         except (TypeError, ValueError, AttributeError, OverflowError) as error:

@@ -56,6 +56,10 @@ _SPELLED_DURATION = re.compile(
     r"(?=.*[dhm].*0)(?:(?P<days>0{1,5}) ?d ?)?(?:(?P<hour>0{1,6}) ?h ?)?"
     r"(?:(?P<minute>00?) ?m(?:in)? ?)?(?:(?P<second>00?)(?:[.,](?P<fraction>0+))? ?s)?"
 )
+_WHOLE_PATTERNS = (
+    rf"{_WEEKDAY}{_NAME} +{_DAY} {_CLOCK} (?P<year>0000)",
+    r"(?P<year>0000)(?P<month>00)(?P<day>00)[t_](?P<hour>00)(?P<minute>00)(?P<second>00)z?",
+)
 _DAY_COUNT = r"(?P<days_sign>-)?(?P<days>0{1,5})(?: days?,?|d)"
 _MICROSECONDS = {
     "days": 86_400_000_000,
@@ -143,18 +147,25 @@ def calendar_dates(year: Any, month: Any, day: Any) -> NDArray[np.datetime64]:
 
 def time_shape(shape: str) -> TimeShape | None:
     lowered = shape.lower()
-    if len(lowered) != len(shape):
+    if len(lowered) != len(shape) or shape.count("0") < 2:
         return None
     if spelled := _SPELLED_DURATION.fullmatch(lowered):
         return _fields_of(spelled)
+    if len(shape) > 14 and (whole := _first_match(_WHOLE_PATTERNS, lowered)):
+        return _fields_of(whole)
     clock = _CLOCK_AFTER_DATE.search(lowered)
     if clock and not clock.start():
         return _fields_of(clock)
     date = lowered[: clock.start()] if clock else lowered
-    for pattern in (*_DATES, _DAY_COUNT) if clock else _DATES:
-        found = re.fullmatch(_WEEKDAY + pattern, date)
+    found = _first_match((*_DATES, _DAY_COUNT) if clock else _DATES, date, _WEEKDAY)
+    return _fields_of(found, *filter(None, [clock])) if found else None
+
+
+def _first_match(patterns: tuple[str, ...], text: str, prefix: str = "") -> re.Match[str] | None:
+    for pattern in patterns:
+        found = re.fullmatch(prefix + pattern, text)
         if found and found.groupdict().get("name", "may") in _MONTHS:
-            return _fields_of(found, *filter(None, [clock]))
+            return found
     return None
 
 

@@ -25,7 +25,9 @@ MAX_UNPACKED_BYTES = 2_000_000_000
 # Real sheets unpack to 5 to 30 times their size.
 MAX_UNPACKING_RATIO = 200
 _ALWAYS_UNPACKED_BYTES = 20_000_000
-_BASE_MEMORY = 700_000_000
+_BASE_MEMORY = 500_000_000
+# Only xlsx has a sparse reader, so the others must be able to hold 65,536 by 256 cells.
+_FULL_OLD_SHEET_MEMORY = 1_300_000_000
 _BASE_SECONDS = 20
 _STYLED_BYTES = 1 << 17
 _ZIP_ERRORS = (
@@ -65,30 +67,25 @@ def _unpack(data: bytes, wanted: list[str]) -> Any:
     size, xlsx = _unpacked_size(data)
     # A sheet that is mostly filled takes several bytes of the file for each cell.
     most_cells = min(MAX_CELLS, max(MAX_SPARSE_CELLS, size))
-    limits = [str(_BASE_MEMORY + 30 * size), str(most_cells)]
+    memory = (_BASE_MEMORY if xlsx else _FULL_OLD_SHEET_MEMORY) + 30 * size
+    worker = [sys.executable, "-P", str(Path(__file__).with_name("sheet_worker.py"))]
+    cause = _TOO_WIDE
     for way in ("dense", "sparse") if xlsx else ("dense",):
         try:
             done = subprocess.run(
-                [
-                    sys.executable,
-                    "-P",
-                    str(Path(__file__).with_name("sheet_worker.py")),
-                    way,
-                    *limits,
-                    *wanted,
-                ],
+                [*worker, way, str(memory), str(most_cells), *wanted],
                 input=data,
                 capture_output=True,
                 timeout=_BASE_SECONDS + size / 2e6,
                 env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"},
             )
         except subprocess.TimeoutExpired:
-            break
+            raise InputError(_TOO_WIDE) from None
         if done.returncode == 0:
             return marshal.loads(done.stdout)
-        if done.returncode == 1 and b"MemoryError" not in done.stderr:
-            raise InputError(_DAMAGED)
-    raise InputError(_TOO_WIDE)
+        raised = done.returncode == 1 and b"MemoryError" not in done.stderr
+        cause = _DAMAGED if raised else _TOO_WIDE
+    raise InputError(cause)
 
 
 def _unpacked_size(data: bytes) -> tuple[int, bool]:

@@ -1,0 +1,99 @@
+"""The regular body of a long text, split by pandas.
+
+This decides nothing. Plain numbers and ISO dates are converted on the way; every other cell is
+handed on as text, and a piece that pandas might split otherwise than the dialect is declined.
+"""
+
+import io
+import re
+from typing import Any
+
+import numpy as np
+
+from fitcore.tables.cells import NUMBER, TEXT
+from fitcore.tables.decimals import DecimalVotes
+from fitcore.tables.dialect import Dialect
+from fitcore.tables.grid import GridBuilder, Labels
+from fitcore.tables.options import NO_SEPARATOR, SPACES
+
+_FEWEST_LINES = 100
+_COMMON_MISSING = ["", "NaN", "nan", "NA", "N/A", "#N/A", "null"]
+_JOINS_WORDS = re.compile(r"[#%!(\[,;]|//| [AP]M")
+
+
+class BulkReader:
+    """`decimal` is the mark that the sample shows, or None if it leaves that open."""
+
+    def __init__(self, dialect: Dialect, sample: list[list[str]], decimal: str | None) -> None:
+        builder = GridBuilder()
+        builder.add_rows(sample)
+        grid = builder.grid()
+        numeric = (grid.kinds == NUMBER).sum(axis=1) > (grid.kinds == TEXT).sum(axis=1)
+        votes = DecimalVotes.of(grid.texts.groups(grid.codes[numeric].ravel()))
+        self.dialect = dialect
+        self.decimal = decimal or votes.winner or (None if "," in votes.examples else ".")
+        # NA is a label in a text column. In the first, it keeps a row of them from being blank.
+        self._missing = {
+            at: _COMMON_MISSING if at and is_numeric else [""]
+            for at, is_numeric in enumerate(numeric)
+        }
+
+    def columns(self, text: str) -> list[Any] | None:
+        dialect = self.dialect
+        many_lines = 0 <= text.find("\n") < len(text) // _FEWEST_LINES
+        if not (many_lines and dialect.separator.isascii()) or dialect.wrapped or dialect.dated:
+            return None
+        try:
+            frame = self._frame(text)
+        except (ValueError, OverflowError):
+            return None
+        if '"' in text and len(frame) != text.count("\n") + (text[-1] != "\n"):
+            return None
+        columns = [_converted(cells) for _, cells in frame.items()]
+        return None if dialect.separator == SPACES and self._uneven(text, columns) else columns
+
+    def _frame(self, text: str) -> Any:
+        import pandas as pd
+
+        separator = self.dialect.separator
+        return pd.read_csv(
+            io.BytesIO(text.encode(errors="replace")),
+            sep={SPACES: r"\s+", NO_SEPARATOR: "\x1a"}.get(separator, separator),
+            header=None,
+            decimal=self.decimal or ".",
+            dtype=str if self.decimal in (None, separator) else None,
+            keep_default_na=False,
+            na_values=self._missing,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+
+    def _uneven(self, text: str, columns: list[Any]) -> bool:
+        """Whether spaced lines may have holes, comments or cells of several words."""
+        last = columns[-1]
+        holes = (
+            (last.places < 0).any() or "" in last.texts
+            if isinstance(last, Labels)
+            else np.isnan(last).any()
+        )
+        worded = any(isinstance(cells, Labels) for cells in columns)
+        return bool(
+            len(columns) != self.dialect.width or holes or (worded and _JOINS_WORDS.search(text))
+        )
+
+
+def _converted(cells: Any) -> Any:
+    """Doubles, dates if all are plain ISO dates, or else labels for the reader of shapes."""
+    import pyarrow as pa
+
+    if cells.dtype.kind in "fiu":
+        return cells.to_numpy(np.float64)
+    texts = cells.astype("str")
+    try:
+        # A failing cast is slow, so a few cells are tried first.
+        pa.array(texts[:20]).cast(pa.timestamp("us"))
+        return np.asarray(pa.array(texts).cast(pa.timestamp("us")))
+    except pa.ArrowInvalid:
+        index, distinct = texts.factorize()
+        return Labels(index, distinct.tolist())

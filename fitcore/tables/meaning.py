@@ -1,0 +1,116 @@
+"""What a column's name and values together say about how it is meant."""
+
+import re
+
+import numpy as np
+
+from fitcore.axis import Axis
+from fitcore.notices import Notice
+from fitcore.tables.columns import Typed
+from fitcore.tables.header import name_and_unit
+from fitcore.tables.table import Column
+from fitcore.tables.times import calendar_dates
+
+_DATE_NAME = re.compile(r"date|datum|fecha|日期|yyyymmdd|^day$", re.IGNORECASE)
+_SERIAL_NAME = re.compile(r"date(?:[ _/]?time)?|datum|fecha|日期", re.IGNORECASE)
+_SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
+_MINUTES = re.compile(r"(?<!h:)\bm+:s+|\bmin(?:utes?|s)?\b", re.IGNORECASE)
+_HOURS = re.compile(r"\bh+:m|\b(?:h|hrs?|hours?|uhrzeit|clock|time of day)\b", re.IGNORECASE)
+_FILL_VALUES = (
+    -99999,
+    -9999,
+    -9999.9,
+    -999,
+    -999.9,
+    -999.25,
+    -999.99,
+    -99.9,
+    -99.99,
+    9.9e37,
+    9.91e37,
+)
+
+Meant = tuple[Column, Notice | None]
+
+
+def meaning(typed: Typed, label: str, unit: str, beside_dates: bool) -> Meant:
+    """The column under its name and unit, and anything that was assumed about it."""
+    name, unit = (label, unit) if unit else name_and_unit(label)
+    if typed.values.dtype.kind == "m" and not beside_dates:
+        column = Column(typed.values, Axis(name))
+        if typed.two_part_clock and _MINUTES.search(f"{label} {unit}"):
+            return Column(typed.values // 60, column.axis), None
+        stated = not typed.two_part_clock or _HOURS.search(f"{label} {unit}")
+        return (None if stated else _stopwatch(column)) or _past_midnight(column)
+    if typed.values.dtype.kind in "Mm" or (typed.percent and unit == "%"):
+        unit = ""
+    column = Column(typed.values, Axis(name, unit or typed.unit, typed.percent))
+    if column.kind != "number":
+        return column, None
+    return _numbered_dates(column) or (column, _fill_value(column))
+
+
+def _stopwatch(column: Column) -> Meant | None:
+    """A clock of two parts that starts near zero may well count minutes and seconds."""
+    if np.nanmin(column.values) >= np.timedelta64(2, "h"):
+        return None
+    message = (
+        f"Times such as 1:30 in {column.axis.name or 'the table'} were read as hours and minutes. "
+        "If they are minutes and seconds, add (mm:ss) to the column's name."
+    )
+    return _past_midnight(column)[0], Notice("clock_assumed", message, "warning")
+
+
+def _past_midnight(column: Column) -> Meant:
+    """Times of day that run on through midnight keep counting."""
+    known = np.flatnonzero(~np.isnat(column.values))
+    hours = column.values[known] / np.timedelta64(1, "h")
+    steps = np.diff(hours)
+    wraps = steps < -12
+    if not wraps.any() or hours.max() >= 24 or (steps[~wraps] < 0).any():
+        return column, None
+    values = column.values.copy()
+    values[known[1:]] += np.cumsum(wraps).astype("m8[D]")
+    message = f"{column.axis.name or 'The time'} passes midnight, so it counts on from 24:00."
+    return Column(values, column.axis), Notice("past_midnight", message)
+
+
+def _numbered_dates(column: Column) -> Meant | None:
+    """Under a name that says date, 20240131 is one, and so is a spreadsheet's day 45322."""
+    name, known = column.axis.name, np.isfinite(column.values)
+    if not _DATE_NAME.search(name) or not known.any():
+        return None
+    values = column.values[known]
+    dates = np.full(len(known), "NaT", "M8[us]")
+    if values.min() > 1.7e7 and values.max() < 2.3e7 and not (values % 1).any():
+        whole = values.astype(np.int64)
+        dates[known] = calendar_dates(whole // 10000, whole // 100 % 100, whole % 100)
+        return None if np.isnat(dates[known]).any() else (Column(dates, Axis(name)), None)
+    if (
+        _SERIAL_NAME.fullmatch(name)
+        and not column.axis.unit
+        and values.min() > 25000
+        and values.max() < 51000
+    ):
+        dates[known] = _SPREADSHEET_EPOCH + np.round(values * 86400e3).astype("m8[ms]")
+        message = f"The numbers in {name} were read as a spreadsheet's dates."
+        return Column(dates, Axis(name)), Notice("serial_dates", message)
+    return None
+
+
+def _fill_value(column: Column) -> Notice | None:
+    """Values such as -999, far from all the others, usually stand for "not measured"."""
+    values = column.values
+    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        if (
+            extreme in _FILL_VALUES
+            and (others := values[np.isfinite(values) & (values != extreme)]).size > 2
+        ):
+            low, high = float(others.min()), float(others.max())
+            if max(low - extreme, extreme - high) > 0.5 * (high - low):
+                message = (
+                    f"{column.axis.name or 'A column'} holds {extreme:g}, which often marks a missing "
+                    "value. It was kept: filter those rows out if it does."
+                )
+                return Notice("fill_value", message, "warning")
+    return None

@@ -1,0 +1,211 @@
+"""Numbers, dates and durations, as they are spelled in cells."""
+
+import numpy as np
+import pytest
+
+from fitcore.tables import read_table
+
+
+def table_of(cells, separator="\t", name="v", **options):
+    lines = [f"n{separator}{name}", *(f"{n}{separator}{cell}" for n, cell in enumerate(cells, 5))]
+    return read_table("\n".join(lines).encode(), **options)
+
+
+def codes(table):
+    return [notice.code for notice in table.notices]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected", "unit"),
+    [
+        (["1,234.5", "12,345,678", "7"], [1234.5, 12345678, 7], ""),
+        (["1.234,5", "1.000", "0,25"], [1234.5, 1000, 0.25], ""),
+        (["1 234,5", "2\xa0000", "3\u202f000"], [1234.5, 2000, 3000], ""),
+        (["1'234.5", "12,34,567.5"], [1234.5, 1234567.5], ""),
+        (["0,125", "1,250"], [0.125, 1.25], ""),
+        (["−1.5", "–2", "+3", "4-", "(5.5)", ".5", "6."], [-1.5, -2, 3, -4, -5.5, 0.5, 6], ""),
+        (["1.5D+02", "2d-3", "1E5", "1,5e3"], [150, 0.002, 1e5, 1500], ""),
+        (["1.5×10^3", "2 x 10^-2", "3·10⁻³"], [1500, 0.02, 0.003], ""),
+        (["$1,200.50", "-$3", "$-4", "($5)", "$ (6.00)"], [1200.5, -3, -4, -5, -6], "$"),
+        (["12,50 €", "1.300,00 €"], [12.5, 1300], "€"),
+        (["5 mV", "6mV", "7.5 mV"], [5, 6, 7.5], "mV"),
+        (["20 °C", "21°C"], [20, 21], "°C"),
+        (["'12", '="13"', "１４．５"], [12, 13, 14.5], ""),
+        (
+            ["1.7976931348623157e308", "5e-324", "0.30000000000000004"],
+            [1.7976931348623157e308, 5e-324, 0.1 + 0.2],
+            "",
+        ),
+    ],
+)
+def test_numbers(cells, expected, unit):
+    table = table_of(cells)
+    assert table.column("v").values.tolist() == expected
+    assert table.column("v").axis.unit == unit
+    assert not table.notices
+
+
+def test_percent_is_a_fraction_rounded_once():
+    column = table_of(["43.1%", "7 %", "-0.7%"], name="v (%)").column("v")
+    assert column.values.tolist() == [0.431, 0.07, -0.007]
+    assert column.axis.percent and not column.axis.unit
+
+
+def test_a_bare_number_among_percentages_is_not_guessed():
+    table = table_of(["43%", "41%", "39", "0", "35%"])
+    assert table.unreadable[0].texts == ("39",)
+
+
+@pytest.mark.parametrize(
+    "cell", ["", "#N/A", "NA", "n/a", "NaN", "#DIV/0!", "-", "..", "null", "inf"]
+)
+def test_missing_is_not_zero(cell):
+    table = table_of(["1.5", cell, "3"])
+    np.testing.assert_array_equal(table.column("v").values, [1.5, np.nan, 3])
+    assert not table.unreadable
+
+
+@pytest.mark.parametrize(
+    "cell", ["<0.5", "1.2.3.4.5", "12 kg", "about 3", "1,23,4", "5-7", "2024-01-05"]
+)
+def test_unreadable_cells_are_listed(cell):
+    table = table_of(["1.5", cell, "3", "4"])
+    (cells,) = table.unreadable
+    assert (cells.column, cells.rows.tolist(), cells.texts) == ("v", [3], (cell,))
+    assert np.isnan(table.column("v").values[1])
+
+
+def test_mixed_units_are_not_mixed_up():
+    assert table_of(["5 mV", "6 mV", "7 mV", "8 mV", "1 V"]).unreadable[0].texts == ("1 V",)
+
+
+def test_an_ambiguous_comma_is_asked_about():
+    table = table_of(["1,234", "2,500"])
+    assert codes(table) == ["ambiguous_decimal"]
+    for _, mark in table.ambiguities[0].choices:
+        chosen = table_of(["1,234", "2,500"], decimal=mark)
+        assert chosen.column("v").values[0] == {".": 1234, ",": 1.234}[mark]
+        assert not chosen.notices
+
+
+def test_three_decimals_are_not_doubted():
+    table = table_of(["1.234", "2.5", "3"], ",")
+    assert not table.notices
+    assert not table_of(["1.234", "2.500"], ",").notices
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("2024-03-15", "2024-03-15"),
+        ("2024/3/5 7:08", "2024-03-05T07:08"),
+        ("2024-03-15T10:20:30.25Z", "2024-03-15T10:20:30.25"),
+        ("2024-03-15 10:20:30+02:00", "2024-03-15T08:20:30"),
+        ("2024-03-15 10:20:30.123456789", "2024-03-15T10:20:30.123456"),
+        ("15.03.2024 10:20:30,5", "2024-03-15T10:20:30.5"),
+        ("05.03.24", "2024-03-05"),
+        ("15/03/2024", "2024-03-15"),
+        ("3/15/2024 12:05:00 AM", "2024-03-15T00:05"),
+        ("3/15/99 1:05 pm", "1999-03-15T13:05"),
+        ("15-Mar-2024", "2024-03-15"),
+        ("15MAR2024", "2024-03-15"),
+        ("Friday, March 15th, 2024", "2024-03-15"),
+        ("Fri Mar 15 10:20:30 2024", "2024-03-15T10:20:30"),
+        ("15. März 2024", "2024-03-15"),
+        ("Mar 2024", "2024-03-01"),
+        ("2024 MAR", "2024-03-01"),
+        ("2024-03", "2024-03-01"),
+        ("2024M03", "2024-03-01"),
+        ("2024 Q2", "2024-04-01"),
+        ("2024年3月15日", "2024-03-15"),
+        ("20240315T102030", "2024-03-15T10:20:30"),
+    ],
+)
+def test_dates(cell, expected):
+    table = table_of([cell, cell])
+    assert table.column("v").values[0] == np.datetime64(expected)
+    assert not table.notices
+
+
+@pytest.mark.parametrize("cell", ["20240315", "45366"])
+def test_dates_that_are_written_as_numbers(cell):
+    assert table_of([cell, cell], name="Date").column("Date").values[0] == np.datetime64(
+        "2024-03-15"
+    )
+    assert table_of([cell, cell], name="Count").column("Count").kind == "number"
+
+
+@pytest.mark.parametrize(
+    ("cell", "seconds"),
+    [
+        ("1:02:03", 3723),
+        ("100:00:00.5", 360000.5),
+        ("-0:00:05", -5),
+        ("02:03.5", 123.5),
+        ("1:30 PM", 48600),
+        ("1 days 02:00:00", 93600),
+        ("-1 days +23:59:59", -1),
+        ("1h 30min", 5400),
+        ("2m5s", 125),
+    ],
+)
+def test_durations(cell, seconds):
+    assert table_of([cell, cell]).column("v").values[0] / np.timedelta64(1, "s") == seconds
+
+
+@pytest.mark.parametrize(
+    ("name", "last", "seconds", "doubted"),
+    [
+        ("t", "2:00", 5400, True),
+        ("t (mm:ss)", "2:00", 90, False),
+        ("t (min)", "2:00", 90, False),
+        ("t (hh:mm)", "2:00", 5400, False),
+    ],
+)
+def test_a_clock_of_two_parts(name, last, seconds, doubted):
+    table = table_of(["1:30", last], name=name)
+    assert table.column("t").values[0] / np.timedelta64(1, "s") == seconds
+    assert bool(table.notices) == doubted
+
+
+def test_times_of_day_pass_midnight():
+    values = table_of(["23:58:00", "23:59:00", "00:01:00"]).column("v").values
+    assert (np.diff(values) / np.timedelta64(1, "m")).tolist() == [1, 2]
+
+
+def test_date_and_time_in_two_columns():
+    table = read_table(b"Date Time T\n2024-01-05 23:00:00 1.5\n2024-01-06 01:00:00 2.5")
+    assert table.names[:2] == ("Date and time", "T")
+    assert table.column(1).values[1] == np.datetime64("2024-01-06T01:00")
+
+
+def test_one_name_over_a_date_and_a_time():
+    table = read_table(b"when T\n2024-01-05 23:00:00 1.5\n2024-01-06 01:00:00 2.5")
+    assert table.column("T").values.tolist() == [1.5, 2.5]
+    assert table.column("when").values[1] == np.datetime64("2024-01-06T01:00")
+
+
+def test_the_order_of_day_and_month_is_asked_about():
+    cells = ["01/02/2024", "01/03/2024"]
+    assert codes(table_of(cells)) == ["ambiguous_day_first"]
+    for day_first, first in ((True, "2024-02-01"), (False, "2024-01-02")):
+        table = table_of(cells, day_first=day_first)
+        assert table.column("v").values[0] == np.datetime64(first)
+        assert not table.notices
+
+
+def test_one_late_day_settles_the_order():
+    table = table_of(["01/02/2024", "13/02/2024"])
+    assert table.column("v").values[0] == np.datetime64("2024-02-01")
+    assert not table.notices
+
+
+def test_monthly_dates_are_guessed_monthly():
+    cells = [f"01/{month:02}/{year}" for year in (2022, 2023) for month in range(1, 13)]
+    assert table_of(cells).detected.day_first is True
+
+
+def test_an_impossible_date_is_unreadable():
+    assert table_of(["2023-02-28", "2023-02-29", "2023-03-01"]).unreadable[0].texts == (
+        "2023-02-29",
+    )
