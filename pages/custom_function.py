@@ -13,14 +13,13 @@ from fitcore.models.formula import start_curve
 from fitcore.notices import listed
 from fitcore.recipes import FormulaModel
 from fitcore.results.fit import Evidence, Minimum
-from pages.parts import state
 from pages.parts.charts import show_chart
 from pages.parts.current import Current, require_data
 from pages.parts.data_forms import data_summary, points_form
 from pages.parts.fitting import fit_model
 from pages.parts.formula_forms import (
     constraints_form,
-    formula_help,
+    formula_box,
     read_constraints,
     start_from,
     variables_form,
@@ -72,7 +71,7 @@ def fit_and_show(current: Current, formula: Formula, loss: str | None) -> Eviden
         return None
     show_result(fitted, key="custom", others=preview)
     evidence: Evidence | None = fitted.result.evidence
-    return None if fitted.result.failed else evidence
+    return None if fitted.result.failed and evidence and not evidence.better else evidence
 
 
 def show_points(current: Current, curves: Mapping[str, Function]) -> None:
@@ -83,18 +82,7 @@ def show_points(current: Current, curves: Mapping[str, Function]) -> None:
 
 with page("Custom function", "Type any formula. It needs no start values."):
     current = require_data("decay")
-    example = current.source.example
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        text = state.setting(
-            st.text_input,
-            "Formula",
-            key="custom.formula",
-            default=(example and example.formula) or "a*x + b",
-            placeholder="a*exp(-x/tau) + c",
-            autocomplete="off",
-        )
-        with st.popover("How to write it", icon=":material/help:"):
-            formula_help()
+    text = formula_box(current, "custom.formula")
     controls, result = controls_and_result()
     formula = None
     with result, problems(), controls:

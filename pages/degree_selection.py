@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from fitcore.analysis.degree import DegreeChoice, select_degree
-from fitcore.figures import figure_for
-from fitcore.figures.degree import split_figure
+from fitcore.figures import Figure, figure_for
+from fitcore.figures.degree import split_figures
 from fitcore.models.polynomial import MAX_DEGREE
 from fitcore.recipes import PolynomialModel
 from pages.parts import state
@@ -68,11 +68,12 @@ def method_form() -> dict[str, Any]:
             format="%d%%",
         )
         options["fraction"] = percent / 100
-    if method == "kfold":
-        options["folds"] = number("Folds", "folds", 5, 2, 100)
-    if method in ("holdout", "kfold"):
-        options["seed"] = number("Seed of the split", "seed", 0, 0, 2**31)
-    options["max_degree"] = number("Highest degree", "highest", 15, 1, MAX_DEGREE)
+    with st.grid(2, min_column_width=130):
+        if method == "kfold":
+            options["folds"] = number("Folds", "folds", 5, 2, 100)
+        if method in ("holdout", "kfold"):
+            options["seed"] = number("Seed of the split", "seed", 0, 0, 2**31)
+        options["max_degree"] = number("Highest degree", "highest", 15, 1, MAX_DEGREE)
     origin = state.setting(st.toggle, "Through the origin", key="degree.origin", default=False)
     return options | {"intercept": not origin}
 
@@ -93,33 +94,16 @@ def recommend(choice: DegreeChoice, intercept: bool) -> None:
         show_notices(choice.notices)
 
 
-def figures(choice: DegreeChoice) -> dict[str, Any]:
-    """The split with the chosen curve, then the curves at too low, chosen and too high a degree."""
-    best, degrees = choice.best_degree, choice.columns["degree"].tolist()
-    chosen = choice.training_fit(best)
-    drawn = {"split": split_figure(choice, chosen)}
-    for title, degree in (
-        ("Too low", max(degrees[0], best // 2)),
-        ("Chosen", best),
-        ("Too high", degrees[-1]),
-    ):
-        if (degree == best) == (title == "Chosen"):
-            fit = chosen if degree == best else choice.training_fit(degree)
-            drawn[f"**{title}:** degree {degree}"] = split_figure(choice, fit, small=True)
-    return drawn
-
-
-def show_figures(choice: DegreeChoice, drawn: dict[str, Any]) -> None:
+def show_figures(choice: DegreeChoice, split: Figure, small: dict[str, Figure]) -> None:
     left, right = st.columns(2)
     with left:
         show_chart(figure_for(choice), key="degree_chart", alt="The error of each degree")
     with right:
-        show_chart(drawn["split"], key="split_chart", alt="The training and validation points")
-    titles = [title for title in drawn if title != "split"]
-    for at, (column, title) in enumerate(zip(st.columns(len(titles)), titles, strict=True)):
-        with column:
-            st.markdown(title)
-            show_chart(drawn[title], key=f"degree_fit_{at}", alt=title.replace("*", ""))
+        show_chart(split, key="split_chart", alt="The training and validation points")
+    for at, (column, title) in enumerate(zip(st.columns(len(small)), small, strict=True)):
+        with column.container(gap="xsmall"):
+            st.markdown(f"**{title}**", text_alignment="center")
+            show_chart(small[title], key=f"degree_fit_{at}", alt=title)
 
 
 def show_numbers(choice: DegreeChoice) -> None:
@@ -154,5 +138,5 @@ with page("Degree selection", "Find the degree that follows the signal and not t
         choose = partial(select_degree, current.points(), **options)
         choice = run_job(key, "Trying degrees", lambda progress: choose(progress=progress))
         recommend(choice, options["intercept"])
-        show_figures(choice, state.cached((key, "figures"), lambda: figures(choice)))
+        show_figures(choice, *state.cached((key, "figures"), lambda: split_figures(choice)))
         show_numbers(choice)

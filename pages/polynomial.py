@@ -68,7 +68,7 @@ def explain_solution(fitted: Fitted) -> None:
 
 
 with page("Polynomial", "Fit a straight line, a parabola or any higher degree."):
-    current = require_data("fifth_power")
+    current = require_data("line")
     controls, result = controls_and_result()
     with controls:
         degree = state.setting(

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import plotly.graph_objects as go
 
+from fitcore.arrays import Floats
 from fitcore.axis import Axis
 
 Figure: TypeAlias = Any
@@ -28,6 +29,8 @@ CHART_CONFIG = {
     "toImageButtonOptions": {"format": "png", "scale": 3, "filename": "figure"},
 }
 
+# Wide enough for the usual labels: Plotly draws everything again when it must widen a margin.
+MARGIN = {"l": 72, "r": 10, "t": 36, "b": 60}
 _GRID = "rgba(138,148,163,0.18)"
 
 
@@ -55,11 +58,16 @@ def placed(axis: Axis, numbers: Any) -> Any:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def axis_layout(axis: Axis | str, *, log: bool = False, **more: Any) -> dict[str, Any]:
-    """A titled axis with its unit, shown as dates or percentages where it holds them."""
+def axis_layout(
+    axis: Axis | str, *, log: bool = False, over: Any = (), **more: Any
+) -> dict[str, Any]:
+    """A titled axis with its unit, shown as dates or percentages where it holds them.
+
+    The values that it runs `over` let a log axis choose its ticks.
+    """
     axis = Axis(axis) if isinstance(axis, str) else axis
     layout = {
-        "title": {"text": literal(axis.name if axis.origin else axis.label), "standoff": 8},
+        "title": {"text": literal(axis.name if axis.origin else axis.label), "standoff": 14},
         "type": "date" if axis.origin else "log" if log else "linear",
         "automargin": True,
         "showgrid": True,
@@ -70,8 +78,20 @@ def axis_layout(axis: Axis | str, *, log: bool = False, **more: Any) -> dict[str
     if axis.percent:
         layout |= {"tickformat": ".6~%", "hoverformat": ".4~%"}
     if log and not axis.origin:
-        layout["minorloglabels"] = "complete"
+        layout = _log_ticks(np.asarray(over, dtype=np.float64)) | layout
     return layout | more
+
+
+def _log_ticks(values: Floats) -> dict[str, Any]:
+    """Whole numbers at 1, 2 and 5 over a few decades, where Plotly would print bare digits."""
+    values = values[(values > 0) & np.isfinite(values)]
+    if not values.size:
+        return {}
+    decades = np.log10(values.max()) - np.log10(values.min())
+    if decades > 3:
+        return {"dtick": int(decades // 8) + 1}
+    steps = {"dtick": "D2"} if decades > 0.6 else {}
+    return steps | {"tickformat": "~g", "minorloglabels": "complete"}
 
 
 def line(
@@ -117,7 +137,7 @@ def make_figure(traces: Iterable[Trace], **layout: Any) -> Figure:
         # Not Plotly's default template, which Streamlit replaces with one of placeholders.
         "template": {"layout": {"colorway": [BLUE, *PALETTE]}},
         "height": 420,
-        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "margin": MARGIN,
         "hovermode": "closest",
         "legend": {
             "orientation": "h",

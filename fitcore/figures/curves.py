@@ -12,6 +12,8 @@ from fitcore.figures.base import Trace, axis_layout, line, placed
 MAX_CURVE_POINTS = 12_000
 _FIRST_POINTS = 257
 _PIXEL = 1 / 400
+# Two places in each step, as a wave can cross the chord at one by chance.
+_PROBES = np.array([[0.31], [0.64]])
 
 Function = Callable[[Floats], Floats]
 
@@ -29,12 +31,15 @@ def curve_grid(function: Function, data: Dataset, *, log_x: bool = False) -> Flo
     x = np.unique(np.concatenate([x, own[own >= low]]))
     tolerance = _PIXEL * float(np.ptp(data.y))
     with np.errstate(all="ignore"):
-        for _ in range(8):
-            y, middles = function(x), x[:-1] / 2 + x[1:] / 2
-            bent = np.abs(function(middles) - (y[:-1] + y[1:]) / 2) > tolerance
-            if not bent.any() or len(x) + bent.sum() > MAX_CURVE_POINTS:
+        for _ in range(6):
+            y, probes = function(x), x[:-1] + np.diff(x) * _PROBES
+            misses = np.abs(function(probes.ravel()).reshape(2, -1) - y[:-1] - np.diff(y) * _PROBES)
+            misses = np.nan_to_num(misses.max(axis=0))
+            worst = np.argsort(-misses)[: (MAX_CURVE_POINTS - len(x)) // 2]
+            worst = worst[misses[worst] > tolerance]
+            if not worst.size:
                 break
-            x = np.union1d(x, middles[bent])
+            x = np.union1d(x, probes[:, worst])
     return x
 
 
@@ -47,7 +52,7 @@ def curve_line(
 
 def y_axis_around(data: Dataset, traces: Iterable[Trace], *, log: bool = False) -> dict[str, Any]:
     """The y axis. It follows the curves only so far that the points do not shrink to a line."""
-    layout = axis_layout(data.y_axis, log=log)
+    layout = axis_layout(data.y_axis, log=log, over=data.y)
     if data.y_axis.origin:
         return layout
     spans = {

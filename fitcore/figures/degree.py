@@ -8,6 +8,7 @@ from fitcore.analysis.degree import DegreeChoice
 from fitcore.figures.base import (
     BLUE,
     GREY,
+    MARGIN,
     ORANGE,
     PALETTE,
     Figure,
@@ -20,10 +21,9 @@ from fitcore.figures.base import (
 )
 from fitcore.figures.curves import curve_line, y_axis_around
 from fitcore.figures.points import data_points
-from fitcore.results.fit import Fit
+from fitcore.figures.thinning import MAX_DRAWN, thin
 
 _VALIDATION = PALETTE[1]
-_MOST_DRAWN = 500
 
 
 @figure_for.register
@@ -34,38 +34,55 @@ def degree_figure(choice: DegreeChoice) -> Figure:
     title = "AICc or BIC above the lowest" if by_criterion else "Error (RMSE)"
     marker = {"type": "line", "x0": choice.best_degree, "x1": choice.best_degree, "layer": "below"}
     marker |= {"yref": "paper", "y0": 0, "y1": 1, "line": {"color": ORANGE, "width": 2}}
-    marker |= {"name": "Recommended", "showlegend": True}
-    return make_figure(
-        _criteria(choice) if by_criterion else _errors(choice),
-        height=380,
-        xaxis=axis_layout("Degree", tick0=0, dtick=len(degrees) // 18 + 1),
-        yaxis=axis_layout(title, log=not by_criterion),
-        shapes=[marker],
-    )
-
-
-def split_figure(choice: DegreeChoice, fit: Fit, *, small: bool = False) -> Figure:
-    """A curve over the points that trained it and the points that judged it."""
-    data, held = choice.fit.data, choice.held_out
-    if held is None:
-        traces = [data_points(data, most=_MOST_DRAWN)]
-    else:
-        traces = [
-            data_points(data.take(~held), "Training", most=_MOST_DRAWN),
-            data_points(data.take(held), "Validation", _VALIDATION, "diamond", most=_MOST_DRAWN),
-        ]
-    traces.append(curve_line(fit.predict, data, "Fit"))
-    if small:
-        for trace in traces[:-1]:
-            trace["marker"]["size"] = 4
+    traces = _criteria(choice) if by_criterion else _errors(choice)
+    heights = np.concatenate([trace["y"] for trace in traces])
+    ends = [degrees[0] - 0.5, degrees[-1] + 0.5]
+    label = {"text": "Recommended", "x": choice.best_degree, "y": 1, "yref": "paper"}
+    side = "left" if choice.best_degree < degrees.mean() else "right"
+    label |= {"xanchor": side, "showarrow": False, "font": {"color": ORANGE}}
     return make_figure(
         traces,
-        height=240 if small else 380,
-        showlegend=not small,
-        margin={"l": 10, "r": 10, "t": 5 if small else 30, "b": 10},
-        xaxis=axis_layout(data.x_axis),
-        yaxis=y_axis_around(data, traces),
+        height=380,
+        margin=MARGIN | {"t": 56},
+        xaxis=axis_layout("Degree", tick0=0, dtick=len(degrees) // 12 + 1, range=ends),
+        yaxis=axis_layout(title, log=not by_criterion, over=heights),
+        shapes=[marker],
+        annotations=[label],
     )
+
+
+def split_figures(choice: DegreeChoice) -> tuple[Figure, dict[str, Figure]]:
+    """The chosen curve over the training and validation points, and small figures by title.
+
+    Those show a degree that is too low, the chosen one and one too high, where there are such.
+    """
+    data, held = choice.fit.data, choice.held_out
+    best, degrees = choice.best_degree, choice.columns["degree"].tolist()
+    shown = {"Too low": max(degrees[0], best // 2), "Chosen": best, "Too high": degrees[-1]}
+    curves = {
+        n: curve_line(choice.training_fit(n).predict, data, "Fit") for n in set(shown.values())
+    }
+
+    def points(most: int) -> list[Trace]:
+        drawn = thin(data.x, data.y, most)
+        if held is None:
+            return [data_points(data.take(drawn))]
+        return [
+            data_points(data.take(drawn[~held[drawn]]), "Training"),
+            data_points(data.take(drawn[held[drawn]]), "Validation", _VALIDATION, "diamond"),
+        ]
+
+    def figure(traces: list[Trace], **layout: Any) -> Figure:
+        axes = {"xaxis": axis_layout(data.x_axis), "yaxis": y_axis_around(data, traces)}
+        return make_figure(traces, **axes, **layout)
+
+    few = [trace | {"marker": trace["marker"] | {"size": 4}} for trace in points(MAX_DRAWN // 6)]
+    small = {"height": 240, "showlegend": False, "margin": MARGIN | {"t": 5}}
+    return figure([*points(MAX_DRAWN // 2), curves[best]], height=380, margin=MARGIN | {"t": 56}), {
+        f"{title}: degree {degree}": figure([*few, curves[degree]], **small)
+        for title, degree in shown.items()
+        if (degree == best) == (title == "Chosen")
+    }
 
 
 def _dotted_line(x: Any, y: Any, name: str, colour: str, symbol: str = "circle") -> Trace:

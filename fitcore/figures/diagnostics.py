@@ -7,6 +7,7 @@ from fitcore.arrays import Floats, Ints
 from fitcore.axis import Axis
 from fitcore.figures.base import (
     GREY,
+    MARGIN,
     Figure,
     Trace,
     axis_layout,
@@ -19,7 +20,7 @@ from fitcore.figures.points import row_markers
 from fitcore.figures.thinning import thin
 from fitcore.results.fit import Fit
 
-_SMALL = {"height": 280, "showlegend": False}
+_SMALL = {"height": 260, "margin": MARGIN | {"t": 5}, "showlegend": False}
 _STANDARDIZED = "Standardized residual"
 
 

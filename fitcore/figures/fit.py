@@ -68,10 +68,10 @@ def fit_figure(
     traces = [*behind, *points, *curves]
     return make_figure(
         [*traces, _residual_points(fit, data, log_x)],
-        height=460,
-        xaxis=axis_layout(data.x_axis, log=log_x, anchor="y2"),
+        height=440,
+        xaxis=axis_layout(data.x_axis, log=log_x, over=data.x, anchor="y2"),
         yaxis=y_axis_around(data, traces, log=log_y) | {"domain": [0.27, 1]},
-        yaxis2=axis_layout(residual_axis(fit), domain=[0, 0.21], nticks=4),
+        yaxis2=axis_layout(residual_axis(fit), domain=[0, 0.21], nticks=5),
         shapes=[level_line(0, "y2")],
     )
 

@@ -72,8 +72,8 @@ def left_out_points(data: Dataset) -> list[Trace]:
 def data_figure(data: Dataset, *, log_x: bool = False, log_y: bool = False) -> Figure:
     return make_figure(
         [data_points(data, log_x=log_x, log_y=log_y), *left_out_points(data)],
-        xaxis=axis_layout(data.x_axis, log=log_x),
-        yaxis=axis_layout(data.y_axis, log=log_y),
+        xaxis=axis_layout(data.x_axis, log=log_x, over=data.x),
+        yaxis=axis_layout(data.y_axis, log=log_y, over=data.y),
     )
 
 

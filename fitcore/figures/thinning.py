@@ -4,7 +4,8 @@ import numpy as np
 
 from fitcore.arrays import Floats, Ints
 
-MAX_DRAWN = 2000
+# A browser takes about 50 µs for each point, every time that a setting changes.
+MAX_DRAWN = 1200
 _GRID_SIDE = 256
 
 

@@ -68,7 +68,7 @@ def _ask_numbers(label: str, key: str, axis: Axis) -> list[float]:
 
 def _ask_range(fit: Fit, key: str) -> list[float | None]:
     axis = fit.data.x_axis
-    with st.container(horizontal=True, wrap=False):
+    with st.grid(2, min_column_width=80):
         texts = [
             _ask(label, f"{key}.{label}", write_number(end, axis))
             for label, end in zip(("From x", "To x"), fit.data.x_range, strict=True)

@@ -74,7 +74,7 @@ def errors_form(current: Current, of: str = "y") -> None:
 
 
 def range_form(current: Current) -> None:
-    with st.container(horizontal=True, wrap=False):
+    with st.grid(2, min_column_width=80):
         for label, key, blank in zip(
             ("Fit from x", "to x"), range_keys(current.selection.x), ("first", "last"), strict=True
         ):

@@ -9,7 +9,10 @@ import pandas as pd
 import streamlit as st
 
 from fitcore.analysis.intervals import Intervals, bootstrap_intervals, profile_intervals
+from fitcore.export.description import shown
+from fitcore.export.fits import statistics
 from fitcore.progress import Progress
+from fitcore.results.display import Estimated
 from fitcore.results.estimate import Estimate
 from fitcore.results.fit import Fit
 from pages.parts import state
@@ -20,6 +23,16 @@ from pages.parts.text import plain
 
 LEVELS = (68.27, 90.0, 95.0, 99.0)
 
+_STATISTICS = {
+    "r_squared": "The share of the variation in y that the curve explains.",
+    "adjusted_r_squared": "R², less a charge for each parameter.",
+    "rmse": "The typical size of a residual: the square root of RSS / points.",
+    "rss": "The sum of the squared residuals, each divided by its error if it has one.",
+    "reduced_chi_square": "About 1 if the model and the error bars are right.",
+    "chi_square_p": "The chance of so large a χ² if the model and the error bars are right.",
+    "aicc": "Between models of the same points, lower is better. Under 2 apart is a tie.",
+    "bic": "Like AICc, with a higher charge for each parameter.",
+}
 _INTERVAL_METHODS: dict[str, Callable[[Fit, float, Progress], Intervals]] = {
     "Profile likelihood": profile_intervals,
     "Bootstrap": lambda fit, level, progress: bootstrap_intervals(fit, level, progress=progress),
@@ -42,12 +55,18 @@ def show_table(rows: Sequence[Mapping[str, Any]], *, alt: str) -> None:
 
 
 def interval_text(low: float, high: float) -> str:
-    """Both ends, with enough digits to tell them apart."""
+    """Both ends, to the digit that gives a quarter of the width, about one error, two digits."""
     if math.isnan(low) or math.isnan(high):
         return "–"
-    width, size = high - low, max(abs(low), abs(high))
-    digits = min(15, 3 + max(0, int(math.log10(size / width)) + 1)) if 0 < width < math.inf else 6
-    return f"{low:.{digits}g} to {high:.{digits}g}".replace("inf", "∞")
+
+    def written(end: float) -> str:
+        if not (end and 0 < high - low < math.inf):
+            return f"{end:.6g}".replace("inf", "∞")
+        digits = math.floor(math.log10(abs(end))) - math.floor(math.log10((high - low) / 4)) + 2
+        whole = math.floor(math.log10(abs(end))) + 1 if abs(end) < 1e7 else 1
+        return f"{end:#.{min(16, max(digits, whole, 2))}g}".removesuffix(".")
+
+    return f"{written(low)} to {written(high)}"
 
 
 def show_parameters(
@@ -77,29 +96,10 @@ def _standing(estimate: Estimate, name: str) -> str:
     return next((words for words, names in groups.items() if name in names), "")
 
 
-def show_statistics(result: Any) -> None:
-    with st.container(horizontal=True, gap="medium"):
-        for label, value, meaning in _statistics(result):
-            st.metric(label, value, help=meaning, width="content")
-
-
-def _statistics(result: Any) -> list[tuple[str, str, str]]:
-    estimate = result.estimate
-    rows = [
-        ("RSS", estimate.rss, "The sum of the squared residuals"),
-        ("RMSE", estimate.rmse, "The typical size of a residual"),
-        ("R²", getattr(result, "r_squared", math.nan), "The share of the variance explained"),
-        (
-            "Adjusted R²",
-            getattr(result, "adjusted_r_squared", math.nan),
-            "R², charged per parameter",
-        ),
-        ("Reduced χ²", estimate.reduced_chi_square, "About 1 if the model and errors are right"),
-        ("p of χ²", estimate.chi_square_p, "The chance of so large a χ²"),
-        ("AICc", estimate.aicc, "Lower is better, between models of the same points"),
-        ("BIC", estimate.bic, "Like AICc, with a higher charge per parameter"),
-    ]
-    return [(label, f"{value:.5g}", hint) for label, value, hint in rows if math.isfinite(value)]
+def show_statistics(result: Estimated) -> None:
+    with st.grid(min_column_width=110, gap="xsmall"):
+        for name, label, value in statistics(result):
+            st.metric(label, shown(value), help=_STATISTICS.get(name))
 
 
 def parameters_tab(fitted: Fitted, key: str, meanings: Mapping[str, str] | None = None) -> None:

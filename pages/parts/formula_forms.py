@@ -14,7 +14,7 @@ from pages.parts.fitting import constraint_key
 from pages.parts.text import plain
 from pages.parts.typed import read_number
 
-_BOXES = {"start": "Start", "lower": "Lowest", "upper": "Highest"}
+_BOXES = {"start": "Start", "lower": "Min", "upper": "Max"}
 
 
 def formula_help() -> None:
@@ -27,6 +27,22 @@ def formula_help() -> None:
         "| Several variables | `z(u, v) = a u + b v + c` |\n"
     )
     st.caption(f"Functions: {plain(', '.join(sorted(set(SPELLINGS.values()))))}.")
+
+
+def formula_box(current: Current, key: str) -> str:
+    example = current.source.example
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text: str = state.setting(
+            st.text_input,
+            "Formula",
+            key=key,
+            default=(example and example.formula) or "a*x + b",
+            placeholder="a*exp(-x/tau) + c",
+            autocomplete="off",
+        )
+        with st.popover("How to write it", icon=":material/help:"):
+            formula_help()
+    return text
 
 
 def variables_form(text: str, current: Current) -> tuple[Formula, Current]:
@@ -87,11 +103,10 @@ def constraints_form(names: Sequence[str]) -> None:
                         key=constraint_key(name, "fixed"),
                         default=False,
                     )
-                for column, (part, word) in zip(
-                    st.columns(3, gap="xsmall", wrap=False), _BOXES.items(), strict=True
-                ):
+                boxes = st.grid(3, min_column_width=50, gap="xsmall")
+                for part, word in _BOXES.items():
                     state.setting(
-                        column.text_input,
+                        boxes.text_input,
                         f"{word} {plain(name)}",
                         key=constraint_key(name, part),
                         default="",

@@ -11,6 +11,15 @@ from fitcore.formula import FormulaError
 from pages.parts import state
 from pages.parts.text import plain
 
+# What the theme cannot say: long equations wrap, and the heading takes one line.
+_STYLE = """<style>
+.katex-display > .katex { white-space: normal; }
+.katex-display .base, .katex-display .katex-base { margin-block: 0.15em; }
+.st-key-heading { row-gap: 0; }
+.st-key-heading h1 { padding-top: 0; }
+.st-key-heading p { padding-bottom: 0.1em; }
+</style>"""
+
 
 class Halted(Exception):
     """Ends the enclosing `problems` block. The page already says why."""
@@ -21,9 +30,10 @@ def page(title: str, purpose: str) -> Iterator[None]:
     """The block that holds a page's script."""
     st.set_page_config(page_title=f"{title} · fitcore")
     state.begin_run()
-    with st.container(gap=None):
-        st.title(title, anchor=False)
-        st.caption(purpose)
+    st.html(_STYLE)
+    with st.container(horizontal=True, vertical_alignment="bottom", key="heading"):
+        st.title(title, anchor=False, width="content")
+        st.caption(purpose, width="content")
     with problems():
         yield
 

@@ -1,5 +1,6 @@
 """The one view of a result: its equation, notices and chart, with the numbers in tabs below."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -9,16 +10,19 @@ import streamlit as st
 from fitcore.analysis.influence import influence
 from fitcore.figures import figure_for
 from fitcore.figures.diagnostics import influence_figure, quantile_figure, residual_figure
+from fitcore.results.estimate import Estimate
 from fitcore.results.fit import Fit
 from pages.parts import state
 from pages.parts.calculator import calculator_tab
 from pages.parts.charts import show_chart
 from pages.parts.estimate_view import chosen_level, parameters_tab
-from pages.parts.exclusion import toggle_rows
+from pages.parts.exclusion import TOOLS, picking_tool, toggle_rows
 from pages.parts.fitting import Fitted
 from pages.parts.frame import problems
-from pages.parts.text import show_notices
+from pages.parts.text import plain, show_notices
 
+_MOST_IN_HEADLINE = 6
+_PAPER_LAYOUT = re.compile(r"\\(begin|end)\{aligned\}|\\\\\n&\\quad")
 _BANDS = {
     "confidence": "The confidence band shows where the true curve lies, with {level} confidence.",
     "prediction": "The prediction band shows where {level} of new measurements should fall.",
@@ -56,6 +60,8 @@ def show_result(
             st.error("No fit was found, so there are no values to report.", icon=":material/error:")
         elif isinstance(result, Fit):
             show_equation(result)
+        if not failed and len(result.params) <= _MOST_IN_HEADLINE:
+            _show_headline(result.estimate)
         show_notices(notice for notice in result.notices if notice.level == "warning")
     _show_chart(fitted, key, figure_options)
     with st.container(gap="xsmall"):
@@ -76,7 +82,16 @@ def show_result(
 
 def show_equation(fit: Fit) -> None:
     with problems():
-        st.latex(fit.export("latex"))
+        # The export breaks its lines for paper. Here they wrap to the width of the screen.
+        flowing = _PAPER_LAYOUT.sub("", fit.export("latex"))
+        st.latex(flowing.replace(" &= ", " = "))
+
+
+def _show_headline(estimate: Estimate) -> None:
+    """The answer, in view without scrolling."""
+    values = (f"**{plain(name)}** = {estimate.rounded(name)}" for name in estimate.params)
+    unbroken = (value.replace(" ", "\N{NO-BREAK SPACE}") for value in values)
+    st.markdown("\N{EM SPACE} ".join(unbroken), text_alignment="center")
 
 
 def _show_chart(fitted: Fitted, key: str, options: dict[str, Any]) -> None:
@@ -85,10 +100,10 @@ def _show_chart(fitted: Fitted, key: str, options: dict[str, Any]) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         if isinstance(result, Fit):
             options = _chart_settings(result) | options
-        picking = state.setting(st.toggle, "Exclude points", key="data.picking", default=False)
+        picking = picking_tool()
     figure = figure_for(result, **options)
     if picking:
-        figure.layout.dragmode = "select"
+        figure.layout.dragmode = picking
     with place:
         show_chart(
             figure,
@@ -102,7 +117,7 @@ def _show_chart(fitted: Fitted, key: str, options: dict[str, Any]) -> None:
         if options.get(f"log_{name}") and values.min() <= 0:
             lines.append(f"Points with {name} ≤ 0 are fitted, but a log axis cannot show them.")
     if picking:
-        lines = ["Click a point, or drag a box, to leave points out. Do it again to restore them."]
+        lines = [TOOLS[picking][1]]
     st.caption(" ".join(lines))
 
 

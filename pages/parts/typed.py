@@ -1,6 +1,7 @@
 """Numbers and dates as users type them into a box."""
 
 import math
+import re
 
 import numpy as np
 
@@ -16,8 +17,10 @@ def read_number(text: str, what: str, axis: Axis | None = None) -> float | None:
         return None
     dated = axis is not None and axis.origin is not None
     try:
-        if axis is not None and dated and text.count("-") >= 2:
-            value = float(axis.numbers(np.array([np.datetime64(text)]))[0])
+        if axis is not None and dated:
+            # No formulas here, or 3/4/2024 would be a division.
+            is_date = re.match(r"\d{4}(-|$)", text)
+            value = float(axis.numbers(np.array([np.datetime64(text)]))[0] if is_date else text)
         elif text.endswith("%"):
             value = float(evaluate_expression(text[:-1], {})) / 100
         else:

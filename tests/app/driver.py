@@ -35,4 +35,30 @@ def open_part(app, key, value=True):
 
 def words(elements):
     """What these elements say, as the user reads it."""
-    return re.sub(r"\\(.)|\u2060", r"\1", "\n".join(str(element.value) for element in elements))
+    return _read("\n".join(str(element.value) for element in elements))
+
+
+def value_in(text):
+    """The value in "1.2 ± 0.3" or "(1.2 ± 0.3)e-7"."""
+    value, power = re.match(r"\(?([^ ]+)(?: ± [^ )]+\)?(e-?\d+)?)?", text).groups("")
+    return float(value + power)
+
+
+def table(app, first_heading):
+    """The rows of the table that has this first heading, by their first cell."""
+    frame = next(t.value for t in app.table if _read(t.value.columns[0]) == first_heading)
+    rows = frame.rename(columns=_read).map(_read).to_dict("records")
+    return {row[first_heading]: row for row in rows}
+
+
+def parameters(app):
+    rows = table(app, "Parameter")
+    return {name: value_in(row["Value ± standard error"]) for name, row in rows.items()}
+
+
+def statistics(app):
+    return {metric.label: metric.value for metric in app.metric}
+
+
+def _read(markdown):
+    return re.sub(r"\\(.)|\u2060", r"\1", markdown)
