@@ -1,0 +1,239 @@
+"""Circles and ellipses, by the true distances of the points from them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fitcore.arrays import Floats
+from fitcore.dataset import Dataset
+from fitcore.errors import InputError
+from fitcore.formula.calculus import expanded
+from fitcore.formula.equations import Equation, parse_equation
+from fitcore.models.distances import (
+    estimate_from,
+    locus_of,
+    plane_points,
+    sample_of,
+    without_outliers,
+)
+from fitcore.models.finish import checked_loss
+from fitcore.notices import Notice
+from fitcore.progress import Progress, silent
+from fitcore.results.estimate import Estimate
+from fitcore.results.shape import Frame, Kind, ShapeFit
+from fitcore.solvers import conics
+from fitcore.solvers.local import Solution, solve_local
+from fitcore.solvers.locus import DistanceProblem
+from fitcore.solvers.problem import Problem
+from fitcore.solvers.robust import robust_noise
+from fitcore.solvers.search.implicit import rough_distances
+
+CIRCLE = "sqrt((x - xc)^2 + (y - yc)^2) = r"
+ELLIPSE = (
+    "(((x - xc)*cos(angle) + (y - yc)*sin(angle))/a)^2"
+    " + (((y - yc)*cos(angle) - (x - xc)*sin(angle))/b)^2 = 1"
+)
+MEANINGS = {
+    "xc": "x of the centre",
+    "yc": "y of the centre",
+    "r": "radius",
+    "a": "half the long axis",
+    "b": "half the short axis",
+    "angle": "from the x axis to the long axis (radians)",
+}
+_NAMES = {"circle": ("xc", "yc", "r"), "ellipse": ("xc", "yc", "a", "b", "angle")}
+# In sizes of the data. An ellipse that grows past this is on its way to a parabola.
+_ENDLESS = 2000.0
+
+
+def fit_circle(
+    x: Any,
+    y: Any = None,
+    *,
+    sigma: Any = None,
+    weights: Any = None,
+    x_sigma: Any = None,
+    loss: str | None = None,
+    progress: Progress = silent,
+) -> ShapeFit:
+    """The circle, with centre `xc`, `yc` and radius `r`, that is nearest to the points.
+
+    `x` may be a `Dataset`. `sigma` is each point's standard deviation in any direction or, with
+    `x_sigma`, in y.
+    """
+    data = plane_points(x, y, sigma=sigma, weights=weights, x_sigma=x_sigma)
+    return _fit("circle", data, checked_loss(loss), progress)
+
+
+def fit_ellipse(
+    x: Any,
+    y: Any = None,
+    *,
+    sigma: Any = None,
+    weights: Any = None,
+    x_sigma: Any = None,
+    loss: str | None = None,
+    progress: Progress = silent,
+) -> ShapeFit:
+    """The nearest ellipse: centre `xc`, `yc`, half axes `a` ≥ `b`, and the `angle` of `a`."""
+    data = plane_points(x, y, sigma=sigma, weights=weights, x_sigma=x_sigma)
+    return _fit("ellipse", data, checked_loss(loss), progress)
+
+
+def _fit(kind: Kind, data: Dataset, loss: str | None, progress: Progress) -> ShapeFit:
+    equation = parse_equation(CIRCLE if kind == "circle" else ELLIPSE)
+    with np.errstate(all="ignore"):
+        frame = _frame(data)
+        problem = _problem(kind, equation, data, frame)
+        _check(kind, problem, frame)
+        start = _start(kind, sample_of(problem), loss, progress)
+        estimate = estimate_from(problem, data, start, loss, (), progress)
+        if kind == "ellipse":
+            estimate = _long_axis_first(estimate)
+        locus = locus_of(problem, np.array(list(estimate.params.values())))
+        estimate = _judged(kind, _out_of_frame(estimate, frame), frame)
+    return ShapeFit(kind, equation, data, estimate, locus, frame)
+
+
+def _frame(data: Dataset) -> Frame:
+    """Centred on the points, with a power of two as its unit, so that no digit is lost."""
+    (left, right), low, high = data.x_range, float(data.y.min()), float(data.y.max())
+    size = max(right / 2 - left / 2, high / 2 - low / 2)
+    return Frame(left / 2 + right / 2, low / 2 + high / 2, 2.0 ** (math.frexp(size)[1] - 1))
+
+
+def _problem(kind: Kind, equation: Equation, data: Dataset, frame: Frame) -> Problem:
+    x, y = frame.into(data.x, data.y)
+    names = _NAMES[kind]
+    endless, zeros = np.full(len(names), np.inf), np.broadcast_to(0.0, len(data))
+    form = _CircleProblem if kind == "circle" else DistanceProblem
+    tree = expanded(equation.tree)
+    return form(tree, names, {"x": x, "y": y}, {}, zeros, data.scale, -endless, endless)
+
+
+class _CircleProblem(DistanceProblem):
+    """A circle's distances need no search for their feet."""
+
+    def residuals(self, values: Floats) -> Floats:
+        return -Problem.residuals(self, values)
+
+    def linearised(self, values: Floats, rows: slice, careful: bool = False) -> Floats:
+        return -Problem.linearised(self, values, rows, careful)
+
+
+def _check(kind: Kind, problem: Problem, frame: Frame) -> None:
+    x, y = problem.columns.values()
+    fewest, name = len(problem.free), "A circle" if kind == "circle" else "An ellipse"
+    places = x + 1j * y if len(np.unique(x[:100])) < fewest else x[:100]
+    if (count := len(np.unique(places))) < fewest:
+        raise InputError(f"{name} needs at least {fewest} different points, and there are {count}.")
+    along = x if np.ptp(x) >= np.ptp(y) else y
+    first, last = along.argmin(), along.argmax()
+    aside = (x - x[first]) * (y[last] - y[first]) - (y - y[first]) * (x[last] - x[first])
+    if np.abs(aside).max() <= 1e-14 * (1 + max(abs(frame.x), abs(frame.y)) / frame.unit):
+        raise InputError(
+            f"The points are collinear: they lie on one straight line, so no {kind} fits them. "
+            "Fit a line, or check the columns."
+        )
+
+
+def _start(kind: Kind, sample: Problem, loss: str | None, progress: Progress) -> Floats:
+    """The best true fit to the sample, from a few algebraic starts."""
+    assert isinstance(sample, DistanceProblem)
+    x, y = sample.columns.values()
+    algebraic = conics.taubin_circle if kind == "circle" else conics.direct_ellipse
+    first, size = algebraic(x, y), len(sample.free)
+    if loss and len(sample) > 2 * size:
+        trials = np.vstack([first, conics.through_subsets(algebraic, x, y, size)])
+        distances = rough_distances(sample, trials)
+        best = np.argmin(np.nan_to_num([robust_noise(row, size) for row in distances], nan=np.inf))
+        first, sample = trials[best], without_outliers(sample, distances[best])
+    solutions = [solve_local(sample, first, progress)] if np.isfinite(first).all() else []
+    if not (solutions and _is_clear(sample, solutions[0])):
+        solutions += [solve_local(sample, other, progress) for other in _others(kind, x, y)]
+    return min(solutions, key=lambda solution: solution.cost).values
+
+
+def _is_clear(sample: Problem, solution: Solution) -> bool:
+    """Whether the shape is fixed so well that no other minimum can be a rival."""
+    noise = math.sqrt(solution.cost / max(len(sample) - len(sample.free), 1))
+    errors = solution.spread.stderr[:4] * noise * math.sqrt(len(sample))
+    return bool(solution.converged and errors.max() < 0.2 * np.abs(solution.values[2:4]).min())
+
+
+def _others(kind: Kind, x: Floats, y: Floats) -> Iterable[Floats]:
+    circle = conics.taubin_circle(x, y)
+    round_ = np.array([x.mean(), y.mean(), math.hypot(x.std(), y.std())])
+    if kind == "circle":
+        return [
+            conics.mirrored_circle(circle, x, y),
+            round_,
+            *conics.through_subsets(conics.taubin_circle, x, y, 3, 4),
+        ]
+    return [*conics.ellipses_from_circle(circle), conics.ellipse_of_spread(x, y)]
+
+
+def _long_axis_first(estimate: Estimate) -> Estimate:
+    xc, yc, a, b, angle = estimate.params.values()
+    jacobian = np.diag([1, 1, np.sign(a), np.sign(b), 1.0])
+    a, b = abs(a), abs(b)
+    if a < b:
+        a, b, angle, jacobian = b, a, angle + np.pi / 2, jacobian[[0, 1, 3, 2, 4]]
+    params = dict(zip(estimate.params, (xc, yc, a, b, math.remainder(angle, np.pi)), strict=True))
+    return replace(estimate, params=params, unit_spread=estimate.unit_spread.mapped(jacobian))
+
+
+def _out_of_frame(estimate: Estimate, frame: Frame) -> Estimate:
+    unit, shifts = frame.unit, {"xc": frame.x, "yc": frame.y}
+    sizes = {name: 1.0 if name == "angle" else unit for name in estimate.params}
+    robustness = estimate.robustness
+    spread = estimate.unit_spread.mapped(np.diag(list(sizes.values())) / unit)
+    return replace(
+        estimate,
+        params={n: value * sizes[n] + shifts.get(n, 0.0) for n, value in estimate.params.items()},
+        unit_spread=spread,
+        residuals=estimate.residuals * unit,
+        robustness=robustness
+        and replace(
+            robustness, noise=robustness.noise * unit, variance=robustness.variance * unit * unit
+        ),
+    )
+
+
+def _judged(kind: Kind, estimate: Estimate, frame: Frame) -> Estimate:
+    """With what the user must know of an arc that is too short or too straight."""
+    name = "r" if kind == "circle" else "a"
+    size = estimate.params[name]
+    share = estimate.multiplier() * estimate.stderr[name] / size if estimate.dof else 0.0
+    notice = None
+    if kind == "ellipse" and (size > _ENDLESS * frame.unit or not estimate.converged):
+        message = (
+            "The ellipse grows without end: a parabola, a hyperbola or a line fits these points "
+            "better than any ellipse. Try a circle, or the equation of a general conic."
+        )
+        notice, estimate = (
+            Notice("no_ellipse", message, "warning"),
+            replace(estimate, converged=False),
+        )
+    elif kind == "circle" and not share < 1:
+        message = (
+            "The points are nearly collinear: a straight line fits about as well, so the radius "
+            "has no upper limit and the centre may be on either side. Measure a longer arc."
+        )
+        notice = Notice("collinear", message, "warning")
+    elif kind == "circle" and share > 0.1:
+        message = (
+            "The points fix the curvature better than the radius, whose true interval is lopsided: "
+            f"from {size / (1 + share):.4g} to {size / (1 - share):.4g} at 95%. A longer arc helps most."
+        )
+        notice = Notice("short_arc", message)
+    elif not share < 0.3:
+        message = (
+            "The points fix the ellipse only loosely, so its errors are rough, and much larger "
+            "ellipses may fit as well. Measure more of the way round, or fit a circle."
+        )
+        notice = Notice("short_arc", message, "warning")
+    return replace(estimate, findings=(notice, *estimate.findings)) if notice else estimate

@@ -1,0 +1,153 @@
+"""The result of fitting a shape by the distances of points from it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from fitcore.arrays import Floats, Ints, as_floats
+from fitcore.dataset import Dataset
+from fitcore.formula.equations import Equation
+from fitcore.notices import Notice
+from fitcore.results.display import Estimated
+from fitcore.results.estimate import Estimate
+from fitcore.solvers.blocks import row_blocks
+from fitcore.solvers.local import scattered_rows
+from fitcore.solvers.locus import Locus
+from fitcore.solvers.whiteness import STRUCTURE_LEVEL, structure_p_value
+
+Kind: TypeAlias = Literal["circle", "ellipse", "implicit"]
+
+_CHECKED_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Coordinates that count `unit`s from the point (`x`, `y`)."""
+
+    x: float = 0.0
+    y: float = 0.0
+    unit: float = 1.0
+
+    def into(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        return (x - self.x) / self.unit, (y - self.y) / self.unit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShapeFit(Estimated):
+    """The residuals are signed distances from the curve: positive outside a circle or an ellipse,
+    and otherwise where the equation's left side is the larger. `locus` is the curve in `frame`.
+    """
+
+    kind: Kind
+    equation: Equation
+    data: Dataset
+    estimate: Estimate
+    locus: Locus
+    frame: Frame
+
+    @property
+    def failed(self) -> bool:
+        return not self.converged
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        """What follows from a circle or an ellipse, such as its area, with errors and units."""
+        from fitcore.analysis.measures import shape_measures
+
+        return shape_measures(self)
+
+    def distance(self, x: Any, y: Any) -> Any:
+        """The signed distance of any points from the curve."""
+        x, y = np.broadcast_arrays(as_floats(x, "x"), as_floats(y, "y"))
+        u, v = self.frame.into(x.ravel(), y.ravel())
+        out = np.full(len(u), np.nan)
+        with np.errstate(all="ignore"):
+            known = np.flatnonzero(np.isfinite(u + v))
+            for rows in (known[block] for block in row_blocks(len(known))):
+                out[rows] = self.locus.feet(u[rows], v[rows]).distance
+        return (out * self.frame.unit).reshape(x.shape)[()]
+
+    @cached_property
+    def outline(self) -> list[Floats]:
+        """Each unbroken piece of the curve as rows of (x, y); for an equation, near the points."""
+        if self.kind == "implicit":
+            with np.errstate(all="ignore"):
+                return self.locus.branches()
+        centre, a, b, turn = self._ellipse
+        # The points' own angles keep a short arc of a large circle smooth.
+        own = np.radians(self.positions(scattered_rows(len(self.data), 200)))
+        if self.kind == "ellipse":
+            own = np.angle(_squeezed(np.exp(1j * own) / turn, a, b))
+        angles = np.union1d(np.linspace(0, 2 * np.pi, 361), own % (2 * np.pi))
+        places = centre + turn * (a * np.cos(angles) + 1j * b * np.sin(angles))
+        return [np.column_stack([places.real, places.imag])]
+
+    @property
+    def _ellipse(self) -> tuple[complex, float, float, complex]:
+        params = self.params
+        a, b = (params["r"],) * 2 if self.kind == "circle" else (params["a"], params["b"])
+        return complex(params["xc"], params["yc"]), a, b, np.exp(1j * params.get("angle", 0.0))
+
+    def positions(self, rows: Ints | slice = slice(None)) -> Floats:
+        """Where points lie along the curve: degrees around the centre, or else length along it."""
+        x, y = self.data.x[rows], self.data.y[rows]
+        if self.kind != "implicit":
+            centre = self._ellipse[0]
+            angles = np.degrees(np.arctan2(y - centre.imag, x - centre.real))
+            # An arc that crosses 180° stays in one piece.
+            return angles % 360 if self.data.x.mean() < centre.real else angles
+        if not self.outline:
+            return x
+        from scipy.spatial import KDTree
+
+        places = np.vstack(self.outline)
+        steps = np.vstack([np.diff(piece, axis=0, prepend=piece[:1]) for piece in self.outline])
+        lengths = np.cumsum(np.hypot(*steps.T))
+        return np.asarray(lengths[KDTree(places).query(np.column_stack([x, y]))[1]])
+
+    @cached_property
+    def notices(self) -> tuple[Notice, ...]:
+        """Warnings first."""
+        with np.errstate(all="ignore"):
+            findings = self._checks() if self.converged and self.dof else []
+        return replace(self.estimate, findings=(*self.estimate.findings, *findings)).notices
+
+    def _checks(self) -> list[Notice]:
+        estimate, count, notices = self.estimate, len(self.data), []
+        rows = scattered_rows(count, min(count, _CHECKED_ROWS))
+        weights = estimate.robustness.weights[rows] if estimate.robustness else 1.0
+        distances = estimate.residuals[rows] * weights / self.frame.unit
+        if np.abs(distances).max() <= 1e-11 * max(map(abs, self.locus.box)):
+            return []
+        residuals = estimate.weighted_residuals[rows] * weights
+        along = self.positions(rows)
+        order = np.argsort(along)
+        # Points that share a traced place are not replicates.
+        chance = structure_p_value(
+            np.arange(len(rows)) + 0.0, residuals[order], estimate.fitted_count
+        )
+        if chance < STRUCTURE_LEVEL:
+            message = (
+                "The distances are not just noise: they follow a pattern along the curve, so the "
+                "errors are too small. Look at the residual plot, and try another shape."
+            )
+            notices.append(Notice("residual_structure", message, "warning"))
+        feet = self.locus.feet(*self.frame.into(self.data.x[rows], self.data.y[rows]))
+        bend = float(
+            np.nanmean(np.nan_to_num(np.abs(self.locus.frame(feet.x, feet.y)[3]), posinf=0))
+        )
+        noise = float(np.sqrt(np.mean(distances**2)))
+        if (shift := bend * noise**2 / 2) > 0.75 * noise / np.sqrt(count):
+            message = (
+                "The scatter is large for so tight a curve. If it is noise in both x and y, it moves "
+                f"the best fit outwards by about {shift * self.frame.unit:.2g}, which the errors "
+                "do not cover."
+            )
+            notices.append(Notice("curvature_bias", message, "warning"))
+        return notices
+
+
+def _squeezed(places: Any, a: float, b: float) -> Any:
+    return places.real / a + 1j * places.imag / b
