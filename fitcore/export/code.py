@@ -3,6 +3,7 @@
 import re
 
 from fitcore.errors import InputError
+from fitcore.export.dialects import TEXT
 from fitcore.export.equation import Equation, equation_for, readable_equation
 from fitcore.export.excel import excel_formula
 from fitcore.export.programs import c_function, python_function
@@ -11,7 +12,7 @@ from fitcore.formula.tree import Node, call, fold, symbol
 from fitcore.notices import listed
 from fitcore.results.fit import Fit
 
-LANGUAGES = ("python", "excel", "c", "latex")
+LANGUAGES = ("python", "excel", "c", "latex", "text")
 
 _LINE_WIDTH = 58
 
@@ -27,7 +28,7 @@ def export_curve(
     decimal_comma: bool = False,
     dates: bool = True,
 ) -> str:
-    """The curve as a Python or C function called model, an Excel formula, or a LaTeX equation.
+    """The curve as a Python or C function called model, an Excel formula, or LaTeX or plain text.
 
     `digits` rounds the fitted numbers, and `float32` (Python and C) also works in single precision;
     `export_error` tells what they cost. `form` forces one way to write a polynomial. The rest are
@@ -37,7 +38,8 @@ def export_curve(
     equation = _equation(fit, language, digits, float32, form)
     if language == "excel":
         return excel_formula(fit, equation, cell, decimal_comma, dates)
-    return {"python": python_function, "c": c_function, "latex": _latex}[language](fit, equation)
+    writers = {"python": python_function, "c": c_function, "latex": _latex, "text": _text}
+    return writers[language](fit, equation)
 
 
 def export_error(
@@ -59,24 +61,42 @@ def _equation(
         raise InputError(f"There is no export to {language!r}. Use one of {listed(LANGUAGES)}.")
     if float32 and language not in ("python", "c"):
         raise InputError("float32 is for Python and C. For fewer digits, give digits.")
-    if language == "latex":
+    if language in ("latex", "text"):
         return readable_equation(fit, digits, form)
     return equation_for(fit, digits, float32, form)
 
 
+def _with_letter(fit: Fit, equation: Equation) -> tuple[Node, dict[str, Node]]:
+    """The tree with a letter for its centred variable, and what that letter stands for."""
+    scaled, taken = equation.scaled, (fit.formula.output, *fit.curve.variables)
+    if scaled is None or not scaled.args or not equation.tree.symbols:
+        return equation.tree, {}
+    letter = next(name for name in "uvw" if name not in taken)
+
+    def shorten(node: Node, args: list[Node]) -> Node:
+        return symbol(letter) if node is scaled else call(node.op, *args) if args else node
+
+    return fold(equation.tree, shorten), {letter: scaled}
+
+
+def _text(fit: Fit, equation: Equation) -> str:
+    tree, letters = _with_letter(fit, equation)
+    names = {
+        name: name if name.isidentifier() else f"`{name}`"
+        for name in (fit.formula.output, *fit.curve.variables, *letters)
+    }
+    return ", where ".join(
+        f"{names[name]} = {TEXT.text(part, names)[0]}"
+        for name, part in ((fit.formula.output, tree), *letters.items())
+    )
+
+
 def _latex(fit: Fit, equation: Equation) -> str:
     """Long equations are broken into lines, because LaTeX never breaks a displayed one."""
-    output, scaled = fit.formula.output, equation.scaled
-    if scaled is None or not scaled.args:
-        lines, definitions = _lines(latex(equation.tree)), []
-    else:
-        letter = next(name for name in "uvw" if name not in (output, *fit.curve.variables))
-
-        def shorten(node: Node, args: list[Node]) -> Node:
-            return symbol(letter) if node is scaled else call(node.op, *args) if args else node
-
-        lines = _lines(re.sub(r"\\left|\\right", "", latex(fold(equation.tree, shorten))))
-        definitions = [f"{letter} &= {latex(scaled)}"]
+    output, (tree, letters) = fit.formula.output, _with_letter(fit, equation)
+    # Brackets that do not stretch can span lines.
+    lines = _lines(re.sub(r"\\left|\\right", "", latex(tree)) if letters else latex(tree))
+    definitions = [f"{letter} &= {latex(part)}" for letter, part in letters.items()]
     if len(lines) == 1 and not definitions:
         return f"{latex_name(output)} = {lines[0]}"
     rows = [f"{latex_name(output)} &= {lines[0]}", *(rf"&\quad {line}" for line in lines[1:])]

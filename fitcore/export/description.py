@@ -1,4 +1,4 @@
-"""One neutral description of a result, which the terminal, notebook, JSON, report and workbook render."""
+"""One neutral description of a result, for the terminal, notebook, JSON, report and workbook."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,11 +19,11 @@ class Precise(float):
     digits: int
 
     @classmethod
-    def beside(cls, value: float, error: float) -> "Precise":
+    def beside(cls, value: float, error: float, fewest: int = 6) -> "Precise":
         precise = cls(value)
         known = 0 < error < math.inf and 0 < abs(value) < math.inf
         needed = math.log10(abs(value)) - math.log10(error) + 3 if known else 0
-        precise.digits = int(min(max(needed, 6), 15))
+        precise.digits = int(min(max(needed, fewest), 15))
         return precise
 
 
@@ -49,7 +49,8 @@ class Description:
 
     `facts` are (label, text) lines under the title. `values` stand at the top level of the JSON.
     `method` is a sentence for a paper. `points` gives a column per header, with a value per data
-    point, for CSV and the workbook; it runs only when one of those is asked for.
+    point, for CSV and the workbook; it runs only when one of those is asked for. `parts` are the
+    fits of a project.
     """
 
     title: str
@@ -60,6 +61,7 @@ class Description:
     method: str = ""
     failed: bool = False
     points: Callable[[], Mapping[str, Any]] | None = None
+    parts: Sequence["Description"] = ()
 
 
 @singledispatch
@@ -87,13 +89,13 @@ def numeric_columns(grid: Grid) -> list[bool]:
     ]
 
 
-def distinct(names: Iterable[str]) -> list[str]:
-    """The names, with a number after any that repeats."""
-    seen: dict[str, None] = {}
-    for name in names:
+def by_header(columns: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """The columns by name, with a number after any name that repeats."""
+    named: dict[str, Any] = {}
+    for name, values in columns:
         candidate, count = name, 1
-        while candidate in seen:
+        while candidate in named:
             count += 1
             candidate = f"{name} ({count})"
-        seen[candidate] = None
-    return list(seen)
+        named[candidate] = values
+    return named

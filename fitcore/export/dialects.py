@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fitcore.formula.calculus import apply_rule
-from fitcore.formula.tree import Node, call, substitute
+from fitcore.formula.functions import FUNCTIONS
+from fitcore.formula.tree import Node, call, fold, substitute
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 Part: TypeAlias = tuple[str, int]
@@ -41,6 +42,12 @@ class Dialect:
             return apply_rule(self.rules[op], *args) if op in self.rules else call(op, *args)
 
         return substitute(tree, {}, build)
+
+    def text(self, tree: Node, names: Mapping[str, str]) -> Part:
+        def write(node: Node, parts: list[Part]) -> Part:
+            return (names[node.name], ATOM) if node.op == "symbol" else self.write(node, parts)
+
+        return fold(tree, write)
 
     def write(self, node: Node, parts: Sequence[Part]) -> Part:
         """A number, or a call whose arguments are written already."""
@@ -122,6 +129,17 @@ def c_dialect(float32: bool) -> Dialect:
         lambda value: _literal(value, "INFINITY", "NAN", _digits(value, float32) + f),
     )
 
+
+TEXT = Dialect(
+    {
+        name: f"{name}({', '.join(f'{{{at}}}' for at in range(function.arity))})"
+        for name, function in FUNCTIONS.items()
+    },
+    {},
+    lambda value: "pi" if value == math.pi else repr(value).removesuffix(".0"),
+    power="^",
+)
+"""fitcore's own formula language."""
 
 # Neither C nor Excel has the Faddeeva function. Its integral by the trapezoid rule, on a grid
 # placed so that x falls midway between two nodes, plus the residue of the pole, is right to 1e-15.

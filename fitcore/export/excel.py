@@ -34,7 +34,9 @@ def excel_formula(
     cells = dict(zip(variables, cells_from(cell, len(variables)), strict=True))
     tree = EXCEL.lowered(_in_excel_digits(equation))
     inputs = {
-        name: _text(_from_date(fit.data.axes[name] if dates else Axis(name)), {"": cells[name]})
+        name: EXCEL.text(
+            _from_date(fit.data.axes[name] if dates else Axis(name)), {"": cells[name]}
+        )
         for name in variables
     }
 
@@ -63,12 +65,6 @@ def cells_from(cell: str, count: int) -> Sequence[str]:
 
 def _letters(column: int) -> str:
     return _letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""
-
-
-def _text(tree: Node, cells: dict[str, str]) -> Part:
-    return fold(
-        tree, lambda n, parts: (cells[n.name], ATOM) if n.op == "symbol" else EXCEL.write(n, parts)
-    )
 
 
 def _from_date(axis: Axis) -> Node:

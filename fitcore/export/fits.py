@@ -10,7 +10,7 @@ import numpy as np
 from fitcore.analysis.degree import DegreeChoice
 from fitcore.axis import Axis
 from fitcore.dataset import Dataset
-from fitcore.export.description import Cell, Description, Grid, Precise, describe, distinct
+from fitcore.export.description import Cell, Description, Grid, Precise, by_header, describe
 from fitcore.models.polynomial import PolynomialCurve
 from fitcore.results.display import Estimated
 from fitcore.results.estimate import Estimate
@@ -108,8 +108,8 @@ def method_sentence(estimate: Estimate, subject: str, x_errors: bool = False) ->
         else f"Student's t with {estimate.dof:,} degrees of freedom"
     )
     return (
-        f"{subject} was fitted to {estimate.n:,} points by {method}, using fitcore. Standard errors "
-        f"come from the linearised covariance and {noise}; 95% intervals use {spread}."
+        f"{subject} was fitted to {estimate.n:,} points by {method}, using fitcore. Standard "
+        f"errors come from the linearised covariance and {noise}; 95% intervals use {spread}."
     )
 
 
@@ -130,6 +130,7 @@ def describe_fit(fit: Fit) -> Description:
     title, subject = "Formula fit", f"The model {model}"
     if isinstance(fit.curve, PolynomialCurve):
         title = f"Polynomial of degree {fit.curve.degree}"
+    facts.insert(1, ("Equation", fit.export("text")))
     if fit.evidence:
         facts.append(("Search", str(fit.evidence)))
     return replace(
@@ -169,8 +170,21 @@ def fitted_points(fit: Fit) -> dict[str, Any]:
     ]
     if fit.estimate.robustness:
         columns.append(("Robust weight", fit.estimate.robustness.weights))
-    names = distinct(name for name, _ in columns)
-    return dict(zip(names, (values for _, values in columns), strict=True))
+    return by_header(columns)
+
+
+def left_out_grid(result: Any) -> Grid | None:
+    """The source rows that a result with `data` did not use, if there are any."""
+    data = getattr(result, "data", None)
+    if not isinstance(data, Dataset) or not data.left_out:
+        return None
+    rows = sorted(
+        (row, x, y, group.reason)
+        for group in data.left_out
+        for row, x, y in zip(group.rows.tolist(), group.x.tolist(), group.y.tolist(), strict=True)
+    )
+    headers = ("Row", data.x_axis.label, data.y_axis.label, "Reason")
+    return Grid("left_out", "Rows left out", headers, rows)
 
 
 @describe.register

@@ -5,18 +5,24 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fitcore.export.description import Description, Grid, describe, numeric_columns, shown
 from fitcore.notices import Notice
 
+if TYPE_CHECKING:
+    from fitcore.tables import Table
+
 DESCRIBED_IN = {
     "fitcore.analysis.batch": "batches",
+    "fitcore.analysis.calibration": "calibrations",
     "fitcore.analysis.compare": "comparisons",
+    "fitcore.export.project": "comparisons",
 }
 """For the module of a result's class, the module here that registers its description.
 
@@ -25,10 +31,26 @@ It loads only when such a result is shown, so printing one fit imports no other 
 
 NOTEBOOK_ROWS = 60
 _WIDTH = 100
-_LEVELS = {"warning": "Warning", "info": "Note"}
+LEVELS = {"warning": "Warning", "info": "Note"}
 
 
-def description_of(result: object) -> Description:
+def description_of(
+    result: object, table: "Table | None" = None, grids: Sequence[Grid] = ()
+) -> Description:
+    """With the `table` that the result came from, also what was assumed in reading it.
+
+    `grids` are further tables to include.
+    """
+    if grids:
+        base = description_of(result, table)
+        return replace(base, grids=[*base.grids, *grids])
+    if table is not None:
+        base = description_of(result)
+        facts = dict(base.facts) | {"Data": ": ".join(filter(None, (table.name, table.summary)))}
+        notices = sorted(
+            dict.fromkeys((*base.notices, *table.notices)), key=lambda note: note.level != "warning"
+        )
+        return replace(base, facts=[*facts.items()], notices=notices)
     if isinstance(result, Description):
         return result
     for home in ("fits", *(DESCRIBED_IN.get(kind.__module__) for kind in type(result).__mro__)):
@@ -50,8 +72,9 @@ def as_text(result: object, most_rows: int | None = NOTEBOOK_ROWS) -> str:
         _wrapped(_padded(printable(label), width, False) + "  ", text)
         for label, text in described.facts
     ]
-    notices = [_wrapped(f"{_LEVELS[note.level]}: ", note.message) for note in described.notices]
+    notices = [_wrapped(f"{LEVELS[note.level]}: ", note.message) for note in described.notices]
     blocks = [heading, *(_text_grid(grid, most_rows) for grid in described.grids), notices]
+    blocks += [[as_text(part, most_rows)] for part in described.parts]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -104,6 +127,7 @@ def as_html(result: object) -> str:
         html_facts(described.facts),
         html_notices(described.notices),
         *(html_grid(grid, NOTEBOOK_ROWS) for grid in described.grids),
+        *map(as_html, described.parts),
     ]
     # The classes stop notebooks from typesetting dollar signs in users' text.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -116,7 +140,7 @@ def html_facts(facts: Sequence[tuple[str, str]]) -> str:
 
 def html_notices(notices: Sequence[Notice]) -> str:
     return "".join(
-        f'<p class="{note.level}"><b>{_LEVELS[note.level]}:</b> {escape(note.message)}</p>'
+        f'<p class="{note.level}"><b>{LEVELS[note.level]}:</b> {escape(note.message)}</p>'
         for note in notices
     )
 
@@ -152,6 +176,8 @@ def as_dict(result: object) -> dict[str, Any]:
         "tables": tables,
         "method": described.method,
     }
+    if described.parts:
+        whole["fits"] = {part.title: as_dict(part) for part in described.parts}
     return dict(_plain(whole))
 
 

@@ -2,6 +2,7 @@
 
 from fitcore.figures.base import CHART_CONFIG, Figure, figure_for, literal
 from fitcore.figures.batch import batch_figure
+from fitcore.figures.comparison import comparison_figure
 from fitcore.figures.degree import degree_figure
 from fitcore.figures.fit import fit_figure
 from fitcore.figures.points import data_figure
@@ -10,6 +11,7 @@ __all__ = [
     "CHART_CONFIG",
     "Figure",
     "batch_figure",
+    "comparison_figure",
     "data_figure",
     "degree_figure",
     "figure_for",

@@ -69,6 +69,8 @@ def require_data(example: str) -> Current:
 
 
 def table_of(source: Source, options: ReadOptions) -> Table:
+    if source.table is not None:
+        return source.table
     return state.cached(
         ("table", source.digest, source.name, options),
         lambda: read_table(source.content, name=source.name, options=options),

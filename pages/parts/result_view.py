@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from pages.parts.calculator import calculator_tab
 from pages.parts.charts import show_chart
 from pages.parts.estimate_view import chosen_level, parameters_tab
 from pages.parts.exclusion import TOOLS, picking_tool, toggle_rows
+from pages.parts.export_tab import export_tab
 from pages.parts.fitting import Fitted
 from pages.parts.frame import problems
 from pages.parts.text import plain, show_notices
@@ -63,7 +65,7 @@ def show_result(
         if not failed and len(result.params) <= _MOST_IN_HEADLINE:
             _show_headline(result.estimate)
         show_notices(notice for notice in result.notices if notice.level == "warning")
-    _show_chart(fitted, key, figure_options)
+    figure_options = _show_chart(fitted, key, figure_options)
     with st.container(gap="xsmall"):
         show_notices(notice for notice in result.notices if notice.level != "warning")
     if failed:
@@ -75,6 +77,10 @@ def show_result(
     if isinstance(result, Fit):
         tabs["Diagnostics"] = partial(_diagnostics_tab, fitted, key)
     tabs |= more_tabs or {}
+    current = replace(fitted.current, selection=fitted.recipe.selection)
+    tabs["Export"] = partial(
+        export_tab, result, key, current, fitted.recipe.model, **figure_options
+    )
     label, tab = state.tabs(list(tabs), key=f"{key}.tab")
     with tab, problems():
         tabs[label]()
@@ -94,7 +100,8 @@ def _show_headline(estimate: Estimate) -> None:
     st.markdown("\N{EM SPACE} ".join(unbroken), text_alignment="center")
 
 
-def _show_chart(fitted: Fitted, key: str, options: dict[str, Any]) -> None:
+def _show_chart(fitted: Fitted, key: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Returns the options that the figure was drawn with."""
     result = fitted.result
     place = st.container()
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -119,6 +126,7 @@ def _show_chart(fitted: Fitted, key: str, options: dict[str, Any]) -> None:
     if picking:
         lines = [TOOLS[picking][1]]
     st.caption(" ".join(lines))
+    return options
 
 
 def _chart_settings(fit: Fit) -> dict[str, Any]:

@@ -7,17 +7,19 @@ from functools import cached_property
 import streamlit as st
 
 from fitcore.examples import EXAMPLES, Example
+from fitcore.tables import Table
 from pages.parts import state
 from pages.parts.frame import Halted
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A table's bytes, whether uploaded, typed or generated."""
+    """A table's bytes, whether uploaded, typed or generated. A project gives its typed `table`."""
 
     name: str
     content: bytes = field(repr=False)
     example: Example | None = None
+    table: Table | None = field(default=None, repr=False)
 
     @cached_property
     def digest(self) -> str:

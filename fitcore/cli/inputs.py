@@ -1,0 +1,177 @@
+"""Arguments into tables, selections and formula models."""
+
+import math
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from dataclasses import fields, replace
+
+from fitcore.errors import InputError
+from fitcore.formula import evaluate_expression, parse_formula
+from fitcore.notices import Notice, listed
+from fitcore.recipes import Constraint, FormulaModel
+from fitcore.tables import (
+    MAX_BYTES,
+    Computed,
+    Errors,
+    Filter,
+    ReadOptions,
+    Selection,
+    Table,
+    guess_selection,
+    read_table,
+    with_computed,
+)
+
+
+def table_from(path: str, args: Namespace, usual: ReadOptions | None = None) -> Table:
+    """`usual` options apply where the arguments give none."""
+    given = {field.name: getattr(args, field.name) for field in fields(ReadOptions)}
+    source = sys.stdin.buffer.read(MAX_BYTES + 1) if path == "-" else path
+    return read_table(source, "standard input" if path == "-" else "", options=usual, **given)
+
+
+def pair(text: str, option: str) -> tuple[str, str]:
+    name, sign, value = (part.strip() for part in text.partition("="))
+    if not (name and sign):
+        raise InputError(f'{option} needs NAME=VALUE, but got "{text}".')
+    return name, value
+
+
+def items(texts: Iterable[str]) -> list[str]:
+    """Repeated options and lists with commas, as one list."""
+    return [item.strip() for text in texts for item in text.split(",") if item.strip()]
+
+
+def _number(text: str, option: str) -> float:
+    """Such as 1e-9, inf or 2*pi."""
+    for read in (float, lambda text: float(evaluate_expression(text, {}))):
+        try:
+            if not math.isnan(value := read(text)):
+                return value
+        except ValueError:
+            continue
+    raise InputError(f'{option} needs a number such as 2.5, but got "{text}".')
+
+
+def selection_from(
+    table: Table, args: Namespace, variables: dict[str, str] | None = None
+) -> Selection:
+    """`variables` maps a formula's names to columns, where x alone will not do."""
+    computed = tuple(Computed(*pair(text, "--compute")) for text in args.compute)
+    whole = with_computed(table, computed)
+    guess = guess_selection(whole, next(iter((variables or {}).values()), args.x), args.y)
+    if variables and not args.y:
+        used = [whole.column(name) for name in variables.values()]
+        others = [name for name in whole.numeric_names[:-1] if whole.column(name) not in used]
+        if guess.y not in others and len(others) != 1:
+            raise InputError("Say which column to fit, with --y.")
+        guess = guess if guess.y in others else guess_selection(whole, guess.x, others[0])
+    errors = Errors("weights", args.weights) if args.weights else _errors(args.errors, whole)
+    selection = replace(
+        guess,
+        variables=variables or guess.variables,
+        errors=replace(errors or guess.errors, absolute=not args.relative),
+        x_errors=_errors(getattr(args, "x_errors", None), whole) or Errors(),
+        time_unit=args.time_unit,
+        time_origin=args.time_origin,
+        filters=tuple(map(_filter, args.where)),
+        computed=computed,
+        excluded=tuple(row for text in items(args.exclude) for row in _rows(text, table)),
+    )
+    ends = {">=": args.low, "<=": args.high}
+    if whole.column(selection.x).kind == "number":
+        low, high = (end and _number(end, "The range") for end in ends.values())
+        return replace(selection, x_range=(low, high))
+    dated = (Filter(selection.x, sign, (end,)) for sign, end in ends.items() if end)
+    return replace(selection, filters=(*selection.filters, *dated))
+
+
+def _errors(text: str | None, table: Table) -> Errors | None:
+    """A number is a size, never a column's position."""
+    if text is None:
+        return None
+    if text not in table.columns:
+        if text in ("none", "sqrt"):
+            return Errors(text)
+        if match := re.fullmatch(r"(-?[\d.]+(?:[eE][-+]?\d+)?)(%?)", text):
+            return Errors(
+                "percent" if match[2] else "constant", value=_number(match[1], "--errors")
+            )
+    return Errors("column", text)
+
+
+def _filter(text: str) -> Filter:
+    match = re.fullmatch(r"(.+?)(<=|>=|!=|==|=|<|>)(.*)", text, re.DOTALL)
+    if not match:
+        raise InputError(f'--where needs a test such as "Run=A" or "T>20", but got "{text}".')
+    comparison = "==" if match[2] == "=" else match[2]
+    return Filter(match[1].strip(), comparison, tuple(items([match[3]]) or [""]))
+
+
+def _rows(text: str, table: Table) -> range:
+    match = re.fullmatch(r"([0-9]{1,12})(?:-([0-9]{1,12}))?", text)
+    first, last = int(table.rows[0]), int(table.rows[-1])
+    if not match or not first <= int(match[1]) <= int(match[2] or match[1]) <= last:
+        raise InputError(
+            f'--exclude got "{text}". Give rows as the file counts them, as in 7,12-15; '
+            f"its data are in rows {first} to {last}."
+        )
+    return range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def formula_model(args: Namespace) -> FormulaModel:
+    text, given = args.formula, dict[str, Constraint]()
+    if args.model is not None:
+        from fitcore.models.library import library_model
+
+        model = library_model(args.model)
+        text = model.formula
+        given = {name: Constraint(name, None, *ends) for name, ends in model.bounds.items()}
+    for option in ("start", "fixed", "bounds"):
+        for name, value in (pair(item, f"--{option}") for item in items(getattr(args, option))):
+            old = given.get(name, Constraint(name))
+            if option != "bounds":
+                given[name] = replace(
+                    old, start=_number(value, f"--{option}"), fixed=option == "fixed"
+                )
+            elif value.count(":") == 1:
+                low, high = (_number(end, "--bounds") if end else None for end in value.split(":"))
+                given[name] = replace(old, lower=low, upper=high)
+            else:
+                raise InputError(f'--bounds needs NAME=LOW:HIGH, but got "{name}={value}".')
+    return FormulaModel(text, tuple(given.values()), getattr(args, "loss", None))
+
+
+def variables_of(text: str, table: Table, args: Namespace) -> dict[str, str] | None:
+    """The column for each variable, or None where the formula's one variable is the x column."""
+    if args.var:
+        given = dict(pair(item, "--var") for item in args.var)
+        if unused := given.keys() - set(parse_formula(text, given).variables):
+            raise InputError(
+                f"--var names {listed(sorted(unused))}, which the formula does not use."
+            )
+        return given
+    formula = parse_formula(text)
+    columns = [*table.numeric_names, *(pair(item, "--compute")[0] for item in args.compute)]
+    names = formula.variables or [n for n in formula.parameters if n in columns and n != args.y]
+    if not names or (len(names) == 1 and (args.x or names[0] not in columns or names[0] == "x")):
+        return {names[0]: args.x} if names and args.x else None
+    if missing := [name for name in names if name not in columns]:
+        raise InputError(f"Say which column {missing[0]} is, with --var {missing[0]}=COLUMN.")
+    return {name: name for name in names}
+
+
+def with_hint(table: Table, parameters: Iterable[str]) -> Table:
+    """A parameter that has a column's name may have been meant as that column."""
+    hints = (
+        Notice(
+            "column_as_parameter",
+            f"{name} is fitted as a parameter, although a column has that name. To use the "
+            f"column, name every variable, as in --var x=COLUMN --var {name}={name}.",
+        )
+        for name in parameters
+        if name in table.columns
+    )
+    return replace(table, remarks=(*hints, *table.remarks))

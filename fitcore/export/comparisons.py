@@ -1,0 +1,89 @@
+"""The description of several fits side by side."""
+
+import math
+from dataclasses import replace
+
+from fitcore.analysis.compare import Comparison
+from fitcore.export.description import Cell, Description, Grid, Precise, describe
+from fitcore.export.project import Replay
+from fitcore.export.summary import description_of
+from fitcore.notices import Notice
+from fitcore.results.display import Estimated
+
+_SIGNIFICANT = 0.05
+
+
+@describe.register
+def describe_comparison(comparison: Comparison) -> Description:
+    several = len({standing.group for standing in comparison.standings.values()}) > 1
+    headers = ["Fit", "Points", "Parameters", "RMSE", "R²", "AICc", "ΔAICc", "Weight", "Set"]
+    headers = headers[: 5 + 3 * bool(comparison.standings) + several]
+    rows = [_row(name, fit, comparison)[: len(headers)] for name, fit in comparison.fits.items()]
+    grids = [Grid("fits", "Fits", headers, rows)]
+    if comparison.tests:
+        tests: list[list[Cell]] = [
+            [
+                test.simpler,
+                test.fuller,
+                test.f,
+                test.extra_dof,
+                test.dof,
+                Precise.beside(test.p, test.p, fewest=2),
+                test.fuller if test.p < _SIGNIFICANT else test.simpler,
+            ]
+            for test in comparison.tests
+        ]
+        titles = ("Simpler", "Fuller", "F", "Extra parameters", "Degrees of freedom", "p", "Keep")
+        grids.append(Grid("f_tests", "F-tests of nested models", titles, tests))
+    method = (
+        "Fits to the same points were ranked by the corrected Akaike information criterion. Nested "
+        f"models were also compared by the extra-sum-of-squares F-test, at p < {_SIGNIFICANT}."
+    )
+    return Description(
+        "Comparison of fits",
+        [("Lowest AICc", comparison.best)] if comparison.best else [],
+        grids,
+        comparison.notices,
+        {"best": comparison.best},
+        method if comparison.standings else "",
+    )
+
+
+def _row(name: str, fit: Estimated, comparison: Comparison) -> list[Cell]:
+    row: list[Cell] = [name, fit.estimate.n, fit.estimate.fitted_count]
+    if getattr(fit, "failed", not fit.converged):
+        return row + [None] * 6
+    r_squared = getattr(fit, "r_squared", math.nan)
+    row += [fit.rmse, Precise.beside(r_squared, max(1 - r_squared, 1e-9))]
+    if not (standing := comparison.standings.get(name)):
+        return row + [None] * 4
+    criteria = (Precise.beside(v, 10, fewest=2) for v in (fit.estimate.aicc, standing.delta_aicc))
+    weight = Precise.beside(standing.weight, 1, fewest=2)
+    return [*row, *criteria, weight, standing.group]
+
+
+@describe.register
+def describe_replay(replay: Replay) -> Description:
+    base = describe_comparison(replay.comparison) if replay.comparison else Description("")
+    parts = [_named_fit(replay, name) for name in replay.project.names]
+    return replace(
+        base,
+        title="Project" if replay.table is None else f"Project applied to {replay.table.name}",
+        failed=any(part.failed for part in parts),
+        parts=parts,
+    )
+
+
+def _named_fit(replay: Replay, name: str) -> Description:
+    saved = replay.project[name]
+    if name in replay.results:
+        table = saved.table if replay.table is None else replay.table
+        return replace(description_of(replay.results[name], table), title=name)
+    notice = Notice("not_fitted", f"This fit could not be made. {replay.problems[name]}", "warning")
+    record = saved.record
+    rows = [
+        (part, Precise.beside(value, error := record.stderr.get(part, math.nan)), error)
+        for part, value in record.params.items()
+    ]
+    kept = Grid("saved", "As it was saved", ("Parameter", "Saved value", "Saved error"), rows)
+    return Description(name, (), [kept] if replay.table is None else [], [notice], failed=True)

@@ -1,0 +1,79 @@
+"""A result as a file: a report, a workbook, CSV or JSON."""
+
+import os
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fitcore.errors import InputError
+from fitcore.export.description import Grid
+from fitcore.export.summary import as_json, description_of
+from fitcore.notices import listed
+
+if TYPE_CHECKING:
+    from fitcore.tables import Table
+
+SUFFIXES = (".html", ".xlsx", ".csv", ".json")
+
+
+def file_bytes(
+    result: object,
+    suffix: str,
+    *,
+    table: "Table | None" = None,
+    grids: Sequence[Grid] = (),
+    **figure_options: Any,
+) -> bytes:
+    """`grids` are further tables to include. `figure_options` go to the report's chart."""
+    described = description_of(result, table, grids)
+    suffix = checked_suffix(suffix)
+    if suffix == ".json":
+        return as_json(described).encode()
+    if suffix == ".html":
+        from fitcore.export.report import html_report
+
+        return html_report(result, described, **figure_options).encode(errors="replace")
+    from fitcore.export import sheets
+
+    return sheets.csv_bytes(described) if suffix == ".csv" else sheets.workbook(result, described)
+
+
+def checked_suffix(suffix: str) -> str:
+    if suffix.lower() not in SUFFIXES:
+        raise InputError(
+            f"A result cannot be saved as {suffix!r}. The kinds are {listed(SUFFIXES)}."
+        )
+    return suffix.lower()
+
+
+def save(
+    result: object, path: str | os.PathLike[str], *, table: "Table | None" = None, **options: Any
+) -> None:
+    """Write any result as a report (.html), a workbook (.xlsx), .csv or .json.
+
+    With the `table` that it came from, the file also says how that was read. `title`, `x_label`
+    and `y_label` are for the report's chart.
+    """
+    write_whole(path, file_bytes(result, Path(path).suffix, table=table, **options))
+
+
+def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
+    """If writing fails, a file that was there before stays as it was."""
+    target = Path(path).expanduser().resolve()
+    draft = target.parent / f".{secrets.token_hex(8)}.part"
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            file.write(content)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Check the folder, and close any program "
+            "that has the file open."
+        ) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

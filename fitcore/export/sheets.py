@@ -1,0 +1,141 @@
+"""Workbooks and CSV. Users' text is always written as text, never as a formula or a link."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from fitcore.errors import InputError
+from fitcore.export.description import Description, by_header
+from fitcore.export.fits import axis_column, band_columns, left_out_grid
+from fitcore.export.summary import LEVELS
+from fitcore.results.fit import Fit
+
+MAX_SHEET_ROWS = 2**20 - 1
+"""Excel's own limit. A longer table goes on in further sheets."""
+_CURVE_POINTS = 501
+_BLOCK_ROWS = 10_000
+
+
+def _rows_of(columns: Mapping[str, Any]) -> Iterator[Sequence[Any]]:
+    arrays = [np.asarray(values) for values in columns.values()]
+    for start in range(0, len(arrays[0]), _BLOCK_ROWS):
+        yield from zip(
+            *(array[start : start + _BLOCK_ROWS].tolist() for array in arrays), strict=True
+        )
+
+
+def csv_bytes(described: Description) -> bytes:
+    """A row for each data point, or for a result without points, its main table."""
+    if described.points:
+        columns = described.points()
+        headers, rows = list(columns), _rows_of(columns)
+    elif described.grids:
+        headers, rows = list(described.grids[0].headers), iter(described.grids[0].rows)
+    else:
+        raise InputError("The fit failed, so there is no table to save.")
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_csv_cell, headers))
+    writer.writerows(map(_csv_cell, row) for row in rows)
+    # Without the mark, Excel reads the file in the local code page.
+    return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def _csv_cell(cell: Any) -> Any:
+    if isinstance(cell, str):
+        # Where semicolons separate, a spreadsheet starts a new cell inside ours.
+        return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])", r"\1'", cell)
+    return None if cell != cell else cell
+
+
+def workbook(result: Any, described: Description) -> bytes:
+    import xlsxwriter
+
+    buffer = io.BytesIO()
+    options = {"constant_memory": True, "use_future_functions": True}
+    with xlsxwriter.Workbook(buffer, options) as book:
+        writer = _Writer(book)
+        fit = getattr(result, "fit", result)
+        curved = isinstance(fit, Fit) and not fit.failed
+        writer.summary("Summary", described)
+        if curved:
+            writer.calculator(fit)
+        if described.points:
+            points = described.points()
+            writer.table("Points", list(points), _rows_of(points))
+            if curved and len(fit.curve.variables) == 1:
+                x = np.linspace(*fit.data.x_range, _CURVE_POINTS)
+                named = [*axis_column(fit.data.x_axis, x), ("Fitted", fit.predict(x))]
+                curve = by_header([*named, *band_columns(fit, x)])
+                writer.table("Curve", list(curve), _rows_of(curve))
+        if left_out := left_out_grid(fit):
+            writer.table("Left out", left_out.headers, left_out.rows)
+        for number, part in enumerate(described.parts, 1):
+            writer.summary(f"Fit {number}", part)
+            if part.points:
+                points = part.points()
+                writer.table(f"Points {number}", list(points), _rows_of(points))
+    return buffer.getvalue()
+
+
+class _Writer:
+    def __init__(self, book: Any) -> None:
+        self.book = book
+        self.bold = book.add_format({"bold": True})
+        self.title = book.add_format({"bold": True, "font_size": 14})
+        self.header = book.add_format({"bold": True, "bottom": 1})
+        self.date = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+
+    def row(self, sheet: Any, at: int, cells: Iterable[Any], style: Any = None) -> None:
+        for column, cell in enumerate(cells):
+            if isinstance(cell, float | int | np.number):
+                if math.isfinite(cell):
+                    sheet.write_number(at, column, cell, style)
+            elif isinstance(cell, datetime) and cell.year > 1900:
+                sheet.write_datetime(at, column, cell, self.date)
+            elif cell is not None and (text := str(cell)):
+                # XlsxWriter takes text between <r> and </r> for its own XML.
+                sheet.write_string(at, column, text + " " * text.endswith("</r>"), style)
+
+    def summary(self, name: str, described: Description) -> None:
+        sheet = self.book.add_worksheet(name)
+        sheet.set_column(0, 0, 22)
+        sheet.set_column(1, 30, 16)
+        lines: list[tuple[Sequence[Any], Any]] = [([described.title], self.title)]
+        lines += [(fact, None) for fact in described.facts]
+        lines += [((LEVELS[note.level], note.message), None) for note in described.notices]
+        lines += [(("Method", described.method), None)] * bool(described.method)
+        for grid in described.grids:
+            lines += [((), None), ([grid.title], self.bold), (grid.headers, self.header)]
+            lines += [(row, None) for row in grid.rows]
+        for at, (cells, style) in enumerate(lines):
+            self.row(sheet, at, cells, style)
+
+    def table(self, name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        for count, row in enumerate(rows):
+            page, at = divmod(count, MAX_SHEET_ROWS)
+            if not at:
+                sheet = self.book.add_worksheet(f"{name} ({page + 1})" if page else name)
+                sheet.set_column(0, len(headers), 20)
+                sheet.freeze_panes(1, 0)
+                self.row(sheet, 0, headers, self.header)
+            self.row(sheet, at + 1, row)
+
+    def calculator(self, fit: Fit) -> None:
+        """The equation as a live formula, beside cells for the user's own x."""
+        with suppress(InputError):
+            formula = fit.export("excel", cell="A2")
+            first = fit.data.take(slice(1))
+            columns = [axis_column(first.axes[name], x)[0] for name, x in first.variables.items()]
+            sheet = self.book.add_worksheet("Calculator")
+            sheet.set_column(0, len(columns), 20)
+            self.row(sheet, 0, [*(name for name, _ in columns), first.y_axis.label], self.header)
+            self.row(sheet, 1, [values.item() for _, values in columns])
+            sheet.write_formula(1, len(columns), formula, None, fit.predict(first.variables).item())

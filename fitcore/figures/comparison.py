@@ -1,0 +1,59 @@
+"""Several fitted curves on one chart."""
+
+from itertools import cycle
+
+from fitcore.analysis.calibration import DegreeWithin, LookupTable
+from fitcore.analysis.compare import Comparison
+from fitcore.dataset import Dataset
+from fitcore.errors import InputError
+from fitcore.figures.base import (
+    BLUE,
+    GREY,
+    PALETTE,
+    Figure,
+    axis_layout,
+    figure_for,
+    make_figure,
+)
+from fitcore.figures.curves import curve_line, y_axis_around
+from fitcore.figures.fit import fit_figure
+from fitcore.figures.points import data_points
+from fitcore.results.fit import Fit
+
+_DASHES = ("solid", "dash", "dot")
+
+
+@figure_for.register
+def comparison_figure(comparison: Comparison) -> Figure:
+    """The curves of one variable whose axes have the labels of the first."""
+    fits = {
+        name: fit
+        for name, fit in comparison.fits.items()
+        if isinstance(fit, Fit) and len(fit.curve.variables) == 1 and not fit.failed
+    }
+    if not fits:
+        raise InputError("None of these fits is a curve of one variable, so there is no chart.")
+    first = next(iter(fits.values())).data
+    fits = {name: fit for name, fit in fits.items() if _axes(fit.data) == _axes(first)}
+    by_size = sorted((fit.data for fit in fits.values()), key=len)
+    sources = {data.source: data for data in by_size}
+    points = [
+        data_points(data, source if len(sources) > 1 else "Data", colour)
+        for (source, data), colour in zip(sources.items(), cycle((BLUE, GREY, *PALETTE[::-1])))
+    ]
+    curves = [
+        curve_line(fit.predict, fit.data, name, colour, dash)
+        for (name, fit), colour, dash in zip(fits.items(), cycle(PALETTE), cycle(_DASHES))
+    ]
+    traces = points + curves
+    return make_figure(traces, xaxis=axis_layout(first.x_axis), yaxis=y_axis_around(first, traces))
+
+
+def _axes(data: Dataset) -> tuple[object, ...]:
+    """Dates are placed as dates, so their origins may differ."""
+    return tuple(axis.name if axis.origin else axis.label for axis in (data.x_axis, data.y_axis))
+
+
+@figure_for.register
+def calibration_figure(result: DegreeWithin | LookupTable) -> Figure:
+    return fit_figure(result.fit)

@@ -1,0 +1,168 @@
+"""Compare the kept fits, save them with their data, and open or reuse a saved project."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from fitcore.errors import InputError
+from fitcore.export.description import Grid, shown
+from fitcore.export.project import MAX_NAME_LENGTH, Project, Replay, SavedFit
+from fitcore.export.project_file import open_project
+from fitcore.export.summary import description_of
+from fitcore.progress import Progress
+from fitcore.recipes import FormulaModel, PolynomialModel
+from fitcore.tables import ReadOptions, Table, read_table
+from pages.parts import state
+from pages.parts.charts import show_chart
+from pages.parts.current import table_of, use_selection
+from pages.parts.estimate_view import show_table
+from pages.parts.export_files import download
+from pages.parts.export_tab import export_tab
+from pages.parts.fitting import open_model
+from pages.parts.frame import Halted, controls_and_result, folded, page, problems
+from pages.parts.jobs import run_job
+from pages.parts.project_state import current_project, set_project
+from pages.parts.source import Source, current_source, load
+from pages.parts.text import plain, show_notices
+from pages.parts.uploads import uploaded_files
+
+
+def show_grid(grid: Grid) -> None:
+    rows = [dict(zip(grid.headers, map(shown, row), strict=True)) for row in grid.rows]
+    show_table(rows, alt=grid.title)
+
+
+def open_form() -> None:
+    """An opened project joins the fits that are here, so nothing is ever replaced."""
+    for _, content in uploaded_files("Open a saved project (.fitcore)", key="project_file"):
+        opened = open_project(content)
+        set_project(current_project().joined(opened))
+        if opened.fits and current_source() is None:
+            work_on(opened.fits[0])
+        st.rerun()
+
+
+def work_on(saved: SavedFit) -> None:
+    """Make the other pages show this fit's data and points."""
+    source = current_source()
+    loaded = source and table_of(source, state.recall("data.options", ReadOptions()))
+    if not loaded or (loaded.digest, loaded.name) != (saved.table.digest, saved.table.name):
+        load(Source(saved.table.name, Project((saved,)).to_bytes(), table=saved.table))
+    use_selection(saved.recipe.selection)
+
+
+def apply_form(project: Project) -> Table | None:
+    table: Table | None = state.recall("project.other")
+    if table is not None:
+        st.info(f"Showing these fits on **{plain(table.name)}**.")
+        st.button("Back to the saved data", on_click=state.forget, args=("project.other",))
+        return table
+    hint = "Each fit is made again from the columns of the same names. The saved fits stay."
+    with problems():
+        for name, content in uploaded_files("Apply to a new file", key="project_data", help=hint):
+            options = project.fits[0].table.options
+            state.remember("project.other", read_table(content, name, options=options))
+            st.rerun()
+    return None
+
+
+def replayed(project: Project, table: Table | None) -> Replay:
+    def work(progress: Progress) -> Replay:
+        return project.replay(table, progress)
+
+    return run_job(("project", project, table), "Fitting", work)
+
+
+def show_comparison(replay: Replay) -> None:
+    described = state.cached(("described", replay), lambda: description_of(replay))
+    for name, reason in replay.problems.items():
+        st.error(f"**{plain(name)}** could not be fitted. {plain(reason)}", icon=":material/error:")
+    if replay.comparison and replay.comparison.best:
+        st.markdown(f"Of these, the data favour **{plain(replay.comparison.best)}**.")
+    with suppress(InputError):
+        show_chart(replay.figure(), key="project_chart", alt="The kept fits over their data")
+    for grid in described.grids:
+        st.markdown(f"**{grid.title}**")
+        show_grid(grid)
+        if grid.key == "f_tests":
+            st.caption("A small p says that the extra parameters are worth having.")
+        elif "Weight" in grid.headers:
+            st.caption("Lower AICc is better. A difference under 2 is a tie; over 10 is decisive.")
+    show_notices(described.notices)
+    for at, part in enumerate(described.parts):
+        warned = any(notice.level == "warning" for notice in part.notices)
+        icon = ":material/warning:" if warned else ":material/show_chart:"
+        if fold := folded(plain(part.title), key=f"project.fit.{at}", icon=icon):
+            with fold, problems():
+                st.text("\n".join(f"{label}: {text}" for label, text in part.facts))
+                for grid in part.grids[:1]:
+                    show_grid(grid)
+                show_notices(part.notices)
+                if replay.table is None:
+                    fit_actions(replay.project, replay.project[part.title])
+
+
+def fit_actions(project: Project, saved: SavedFit) -> None:
+    key, model = f"project.{saved.name}", saved.recipe.model
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Name", saved.name, MAX_NAME_LENGTH, key=f"{key}.name", width=260)
+        editable = isinstance(model, PolynomialModel | FormulaModel)
+        edit = st.button(
+            "Work on it",
+            key=f"{key}.edit",
+            help="Loads its data and settings.",
+            disabled=not editable,
+        )
+        remove = st.button("Remove", key=f"{key}.remove", icon=":material/delete:")
+    if remove:
+        state.remember("project.removed", saved)
+        set_project(project.without(saved.name))
+        st.rerun()
+    if edit and isinstance(model, PolynomialModel | FormulaModel):
+        work_on(saved)
+        open_model(model)
+    if name.strip() != saved.name:
+        set_project(project.renamed(saved.name, name.strip()))
+        st.rerun()
+
+
+def undo_button(project: Project) -> None:
+    saved: SavedFit | None = state.recall("project.removed")
+    if saved and st.button(f"Bring back {plain(saved.name[:40])}", icon=":material/undo:"):
+        set_project(project.joined(Project((saved,))))
+        state.forget("project.removed")
+        st.rerun()
+
+
+with page("Project", "Compare the fits that you have kept, and save them with their data."):
+    project, other = current_project(), None
+    controls, result = controls_and_result()
+    with controls:
+        if project.fits:
+            download("Save project", project.to_bytes, "project.fitcore", "project", primary=True)
+            st.caption("One file with the data and every fit. Kept fits are lost unless saved.")
+            other = apply_form(project)
+        with problems():
+            open_form()
+        undo_button(project)
+    with result, problems():
+        if not project.fits:
+            with st.container(border=True):
+                st.markdown(
+                    "**No fits are kept yet.** Make a fit, open its **Export** tab and choose "
+                    "**Keep this fit**. Or open a project that you saved earlier."
+                )
+            raise Halted
+        replay = replayed(project, other)
+        show_comparison(replay)
+        if (
+            other is not None
+            and replay.results
+            and st.button("Keep these fits too", type="primary")
+        ):
+            set_project(project.joined(replay.as_project(suffix=f" ({other.name[:40]})")))
+            state.forget("project.other")
+            st.rerun()
+        if replay.results:
+            st.markdown("**Export the comparison and every fit**")
+            export_tab(replay, "project")
