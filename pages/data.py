@@ -2,72 +2,103 @@
 
 import streamlit as st
 
-from fitcore.examples import EXAMPLES, MAX_GENERATED_POINTS, as_csv, generate
 from fitcore.figures import figure_for
-from fitcore.tables import ReadOptions
 from pages.parts import state
 from pages.parts.charts import show_chart
-from pages.parts.current import Current, require_data, table_of
+from pages.parts.current import Current, require_data, use_selection
 from pages.parts.data_forms import columns_form, errors_form
+from pages.parts.data_input import ways_in
+from pages.parts.data_preparation import preparation, time_form
+from pages.parts.data_reading import how_it_was_read, sheet_form
+from pages.parts.data_view import show_left_out, show_table
+from pages.parts.exclusion import restore_button
 from pages.parts.frame import controls_and_result, page, problems
-from pages.parts.source import Source, current_source, load, load_example
-from pages.parts.text import plain, show_notices
-from pages.parts.uploads import uploaded_files
+from pages.parts.source import current_source, load_example
+from pages.parts.text import show_notices
 
 
-def load_if_readable(source: Source) -> None:
-    """A file that cannot be read replaces nothing."""
-    table_of(source, ReadOptions())
-    load(source)
-
-
-def upload() -> None:
-    for name, content in uploaded_files("A spreadsheet or a text file", key="table"):
-        load_if_readable(Source(name, content))
-
-
-def examples() -> None:
-    with st.container(horizontal=True):
-        for name, example in EXAMPLES.items():
-            if st.button(example.title, key=f"example.{name}", help=plain(example.description)):
-                load_example(name)
-
-
-def generator() -> None:
-    formula = state.setting(st.text_input, "y =", key="generate.formula", default="3*exp(-x/2)")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        low, high, points, noise, seed = (
-            state.setting(st.number_input, label, key=f"generate.{key}", default=default, **more)
-            for key, label, default, more in (
-                ("low", "x from", 0.0, {"format": "%g"}),
-                ("high", "x to", 10.0, {"format": "%g"}),
-                ("points", "Points", 100, {"min_value": 2, "max_value": MAX_GENERATED_POINTS}),
-                ("noise", "Noise", 0.1, {"format": "%g", "min_value": 0.0}),
-                ("seed", "Seed", 0, {"min_value": 0}),
-            )
+def welcome() -> None:
+    with st.container(border=True):
+        st.markdown(
+            "**Fit a curve to your data.** Bring a table as it is: titles, units and decimal "
+            "commas are understood. Then pick a polynomial or type any formula, and get the best "
+            "fit, its uncertainties and an equation to take away."
         )
-        pressed = st.button("Generate", key="generate.go", type="primary")
-    if pressed:
-        load(Source("Generated.csv", as_csv(generate(formula, low, high, points, noise, seed))))
+        st.button(
+            "Try an example",
+            key="try_example",
+            type="primary",
+            on_click=load_example,
+            args=("decay",),
+        )
 
 
-def show(current: Current) -> None:
-    controls, result = controls_and_result()
-    with controls:
+def forget_everything() -> None:
+    state.forget("")
+    state.workspace().results.clear()
+
+
+def settings(current: Current) -> None:
+    with problems():
+        sheet_form(current)
+    with problems():
         columns_form(current)
+        st.button(
+            "Swap x and y",
+            key="swap",
+            icon=":material/swap_vert:",
+            type="tertiary",
+            on_click=use_selection,
+            args=(current.selection.swapped(),),
+        )
+        time_form(current)
         errors_form(current)
-    with result:
-        st.caption(f"**{plain(current.source.name)}** · {plain(current.table.summary)}")
+        if current.selection.x_errors.kind != "none":
+            errors_form(current, "x")
+    preparation(current)
+    restore_button()
+    st.button(
+        "Forget my data",
+        key="forget",
+        icon=":material/delete:",
+        type="tertiary",
+        help="Remove your data, settings and results from the server.",
+        on_click=forget_everything,
+    )
+
+
+def next_steps() -> None:
+    with st.container(horizontal=True):
+        if st.button("Fit a polynomial", key="next.polynomial", type="primary"):
+            st.switch_page("pages/polynomial.py")
+        if st.button("Fit a formula", key="next.formula", type="primary"):
+            st.switch_page("pages/custom_function.py")
+
+
+def view(current: Current) -> None:
+    how_it_was_read(current)
+    points = None
+    with problems():
         points = current.points()
-        show_notices([*current.table.notices, *points.notices])
         show_chart(figure_for(points), key="points_chart", alt="The chosen columns")
+        show_notices(points.notices)
+        next_steps()
+    label, tab = state.tabs(["Table", "Left out"], key="data.view")
+    with tab, problems():
+        if label == "Table":
+            show_table(current.whole_table)
+        else:
+            show_left_out(current.whole_table, points)
 
-
-WAYS_IN = {"Upload": upload, "Examples": examples, "Generate": generator}
 
 with page("Data", "Bring a table, and choose what to fit."):
-    way, tab = state.tabs(list(WAYS_IN), key="source.way")
-    with tab, problems():
-        WAYS_IN[way]()
+    ways_in()
     if current_source():
-        show(require_data("decay"))
+        current = require_data("decay")
+        controls, result = controls_and_result()
+        with controls:
+            settings(current)
+        with result:
+            view(current)
+    else:
+        welcome()

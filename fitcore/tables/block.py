@@ -141,7 +141,7 @@ def _fitting_rows(cells: _Cells, main: Ints, numeric: Mask, beside: Mask, labell
     odd = np.flatnonzero(fits & ~cells.value[main[0]])
     lead = _leading(cells.kinds[:, odd][main])
     fits[odd] = (lead >= NUMBER) | (lead <= MISSING)
-    for column in np.flatnonzero(~numeric & ~beside & cells.text.any(axis=1)):
+    for column in np.flatnonzero(~numeric & ~beside & cells.text.any(axis=1)).tolist():
         if column < main[0] and not labelled:
             fits &= cells.kinds[column] != COMMENT
         fits[_totals(cells, column, fits, leading=column < main[0])] = False
@@ -169,7 +169,9 @@ def _extent(cells: _Cells, fits: Mask, seed: slice, main: Ints, from_top: bool) 
     top = bottom = int(np.argmax(np.minimum(stops, seed.stop) - np.maximum(starts, seed.start)))
     typical = cells.kinds[main, starts[top] : stops[top]].max(axis=1)
     own = [_header_between(cells, main, *pair) for pair in pairwise([(0, 0), *runs])]
-    in_force = list(accumulate(own, lambda earlier, later: later or earlier))
+    in_force: list[tuple[str, ...] | None] = list(
+        accumulate(own, lambda earlier, later: later or earlier)
+    )
 
     def alike(run: _Run) -> bool:
         kinds = cells.kinds[main, run[0] : run[1]].max(axis=1)

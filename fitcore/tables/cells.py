@@ -25,7 +25,8 @@ SUMMARY = re.compile(
 )
 
 _MISSING = re.compile(
-    r"[-+]?(?:nan|inf|infinity|∞)|n\.?/?a\.?|n\.?d\.?|nat|<na>|null|none|nil|missing|\\n|[-–—−.:?*_=…]+"
+    r"[-+]?(?:nan|inf|infinity|∞)|n\.?/?a\.?|n\.?d\.?|nat|<na>|null|none|nil|missing|\\n"
+    r"|[-–—−.:?*_=…]+"
     r"|#(?:n/a|nv|div/0!|value!|wert!|ref!|name\?|num!|zahl!|null!|spill!|calc!|##+)"
     r"|-?0\.#(?:ind|inf|qnan)0*|:?-+:?|[-+=]{3,}",
     re.IGNORECASE,

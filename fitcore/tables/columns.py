@@ -160,7 +160,10 @@ class ColumnReader:
             if not dotted and not np.array_equal(readings[True], readings[False], equal_nan=True):
                 words = {True: "day first", False: "month first"}
                 choices = tuple((words[order].capitalize(), order) for order in (guess, not guess))
-                message = f"Dates such as {example} may have the day or the month first. They were read {words[guess]}."
+                message = (
+                    f"Dates such as {example} may have the day or the month first. "
+                    f"They were read {words[guess]}."
+                )
                 self.ambiguities["day_first"] = Ambiguity("day_first", message, choices)
             self.day_first = guess
         return self.day_first
@@ -174,12 +177,15 @@ def _column_kind(kinds: NDArray[np.int8]) -> int:
     return kind if counts[kind] >= share * np.count_nonzero(kinds > MISSING) else TEXT
 
 
-def _unevenness(dates: NDArray[np.datetime64]) -> tuple[int, bool]:
-    """How often the dates turn back, and whether they leap. The wrong order does more of both."""
-    steps = np.diff(dates[~np.isnat(dates)]) / np.timedelta64(1, "D")
+def _unevenness(dates: NDArray[np.datetime64]) -> tuple[int, bool, bool]:
+    """What the wrong order does more: turn back, leap, and keep to one odd day of the month."""
+    dates = dates[~np.isnat(dates)]
+    days = (dates - dates.astype("M8[M]")) // np.timedelta64(1, "D") + 1
+    one_odd_day = bool(days.size and days.min() == days.max() > 1)
+    steps = np.diff(dates) / np.timedelta64(1, "D")
     sizes = np.abs(steps[np.abs(steps) >= 1])
     leaps = bool(sizes.size and sizes.max() > 20 * np.median(sizes))
-    return min(int((steps < 0).sum()), int((steps > 0).sum())), leaps
+    return min(int((steps < 0).sum()), int((steps > 0).sum())), leaps, one_odd_day
 
 
 def typed_value(

@@ -18,7 +18,8 @@ _SETTINGS_ROWS = 200
 _SETTINGS_COLUMNS = 40
 _START = re.compile(r"(?:x|t|time|horizontal)?(?:start|origin|zero)(?:time)?|[xt]0|firstx")
 _STEP = re.compile(
-    r"(?:x|t|time)?incr(?:ement)?|delta[xt]|d[xt]|(?:x|time)step|(?:sampl(?:e|ing)|time)(?:interval|period|time)"
+    r"(?:x|t|time)?incr(?:ement)?|delta[xt]|d[xt]|(?:x|time)step"
+    r"|(?:sampl(?:e|ing)|time)(?:interval|period|time)"
 )
 _RATE = re.compile(r"sampl(?:e|ing)(?:rate|frequency)|fs")
 _PREFIXES = {

@@ -10,7 +10,8 @@ from fitcore.tables.selection import Errors, Selection
 from fitcore.tables.table import ROW_NUMBER, Column, Table
 
 _ERROR_WORD = re.compile(
-    r"(?<![a-z])(?:err(?:ors?)?|sigma|sd|se|sem|std|stdev|stddev|stderr|standard deviation|unc(?:ertainty)?"
+    r"(?<![a-z])(?:err(?:ors?)?|sigma|sd|se|sem|std|stdev|stddev|stderr"
+    r"|standard deviation|unc(?:ertainty)?"
     r"|fehler|unsicherheit)(?![a-z])|σ|±|\+/-|误差|不确定度|标准差"
 )
 _BOOKKEEPING = re.compile(
@@ -80,7 +81,7 @@ def _drawbacks_as_y(table: Table, name: str) -> tuple[bool, ...]:
     return (
         column.kind != "number",
         *_drawbacks(table, name),
-        not column.axis.percent or len(table.columns) > 3,
+        not column.axis.percent or len(table.numeric_names) > 4,
     )
 
 

@@ -21,9 +21,9 @@ _SYMBOL = (
 )
 _UNIT = re.compile(
     rf"(?:1|{_SYMBOL})(?:[/·*. ]{_SYMBOL})+|{_SYMBOL}"
-    r"|(?i:(?:milli|micro|nano|kilo)?(?:second|volt|amp|ampere|watt|meter|metre|gram|newton|hertz)s?"
-    r"|min|mins|minutes|hr|hrs|hours|days|years|deg ?[CF]?|degrees|celsius|kelvin|percent|counts|cps"
-    r"|usd|eur|gbp|lbs?|ft|mph|lux|arb\.?(?: units?)?)"
+    r"|(?i:(?:milli|micro|nano|kilo)?(?:second|volt|amp|ampere|watt|meter|metre|gram|newton)s?"
+    r"|min|mins|minutes|hr|hrs|hours|days|years|deg ?[CF]?|degrees|celsius|kelvin|percent"
+    r"|counts|cps|usd|eur|gbp|lbs?|ft|mph|lux|hertz|arb\.?(?: units?)?)"
 )
 _BRACKETED = re.compile(r"(.*?)[\s_]*[(\[（]([^\[\]（）]*)[)\]）]")
 _AFTER_NAME = re.compile(r"(.+?)(?:\s*/\s*|,\s+|\s+in\s+|\s+)(\S+)")

@@ -44,7 +44,8 @@ def find_layout(grid: Grid, header_row: int | None, orientation: str | None) -> 
     rows = np.union1d(upright.block.rows, np.array(upright.header.rows, np.intp))
     if len(rows) > MAX_COLUMNS:
         raise InputError(
-            f"Read along rows, the table has more than {MAX_COLUMNS:,} variables. Read it by columns."
+            f"Read along rows, the table has more than {MAX_COLUMNS:,} variables. "
+            "Read it by columns."
         )
     return _layout(grid, grid.turned(rows), header_row) or upright
 

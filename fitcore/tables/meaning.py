@@ -109,8 +109,8 @@ def _fill_value(column: Column) -> Notice | None:
             low, high = float(others.min()), float(others.max())
             if max(low - extreme, extreme - high) > 0.5 * (high - low):
                 message = (
-                    f"{column.axis.name or 'A column'} holds {extreme:g}, which often marks a missing "
-                    "value. It was kept: filter those rows out if it does."
+                    f"{column.axis.name or 'A column'} holds {extreme:g}, which often marks a "
+                    "missing value. It was kept: filter those rows out if it does."
                 )
                 return Notice("fill_value", message, "warning")
     return None

@@ -71,7 +71,8 @@ def _bytes_of(source: Source) -> bytes:
     if not isinstance(source, bytes | bytearray | memoryview):
         if not hasattr(source, "read"):
             raise InputError(
-                f"Cannot read a table from {type(source).__name__}. Give a path, bytes or an open file."
+                f"Cannot read a table from {type(source).__name__}. "
+                "Give a path, bytes or an open file."
             )
         content = source.read(MAX_BYTES + 1)
         source = content.encode(errors="replace") if isinstance(content, str) else bytes(content)
@@ -82,12 +83,18 @@ def _bytes_of(source: Source) -> bytes:
 def _check_length(count: int) -> None:
     if count > MAX_BYTES:
         raise InputError(
-            f"The file is larger than the limit of {MAX_BYTES >> 20} MB. Save the part that you need as a new file."
+            f"The file is larger than the limit of {MAX_BYTES >> 20} MB. "
+            "Save the part that you need as a new file."
         )
 
 
 def _read_text(data: bytes, options: ReadOptions) -> Table:
-    text = split_text(data, options)
+    try:
+        text = split_text(data, options)
+    except UnicodeError:
+        raise InputError(
+            f"The file is not in the encoding {options.encoding}. Choose another."
+        ) from None
     layout = find_layout(text.grid, options.header_row, options.orientation)
     if layout is None:
         raise _no_numbers(text.grid)
@@ -135,8 +142,8 @@ def _no_numbers(grid: Grid) -> InputError:
     first = next(filter(None, grid.texts.texts), "")[:40]
     seen = f' The first cell holds "{first}".' if first and first.isprintable() else ""
     return InputError(
-        f"No table of numbers was found.{seen} Give a CSV, text or spreadsheet file with columns of "
-        "numbers, or check the sheet, the separator and the header row."
+        f"No table of numbers was found.{seen} Give a CSV, text or spreadsheet file with columns "
+        "of numbers, or check the sheet, the separator and the header row."
     )
 
 
@@ -191,7 +198,8 @@ def _with_implied(
     notices = [joined, sampled]
     if section := derived.sections(layout, columns):
         columns.append(section)
-        message = f"{section.values[-1]:.0f} runs stand one below the other. Filter by Section to fit one."
+        count = int(section.values[-1])
+        message = f"{count:,} runs stand one below the other. Filter by Section to fit one."
         notices.append(Notice("sections", message, "warning"))
     return columns, notices
 

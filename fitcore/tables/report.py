@@ -50,7 +50,8 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
     above, below = rows < block.rows[0], rows > block.rows[-1]
     for place, where in (("above", above), ("inside", ~above & ~below), ("below", below)):
         if where.any():
-            message = f"Skipped {_named(grid, rows[where], line)} {place} the table: {_glimpse(grid, rows[where])}"
+            named = _named(grid, rows[where], line)
+            message = f"Skipped {named} {place} the table: {_glimpse(grid, rows[where])}"
             yield Notice(
                 f"skipped_{place}", message, "warning" if _lost_row(layout, rows[where]) else "info"
             )
@@ -79,7 +80,10 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
             "Each row was read as a variable, so row numbers count the file's columns.",
         )
     if layout.header_guessed:
-        message = f"The numbers in {line} {grid.row_numbers[layout.header.rows[0]]} were read as names. If they are data, set the header row to 0."
+        message = (
+            f"The numbers in {line} {grid.row_numbers[layout.header.rows[0]]} were read as names. "
+            "If they are data, set the header row to 0."
+        )
         yield Notice("numeric_header", message)
     yield from _ragged(layout, separator)
 

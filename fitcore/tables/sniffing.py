@@ -119,7 +119,8 @@ def _comma_or_one_column(lines: Sequence[str], decimal: str | None) -> tuple[str
     choices = (("One number", NO_SEPARATOR), ("Two columns", ","))[
         :: 1 if uneven or one_name else -1
     ]
-    message = f"A line such as {example} may be one number or two. It was read as {choices[0][0].lower()}."
+    guess = choices[0][0].lower()
+    message = f"A line such as {example} may be one number or two. It was read as {guess}."
     return choices[0][1], Ambiguity("separator", message, choices)
 
 

@@ -82,7 +82,8 @@ HEADERS = {
         {"A t": [1, 5], "A v": [2, 6], "B t": [3, 7], "B v": [4, 8]},
     ),
     "logger with four lines": (
-        '"TOA5","Site","CR1000"\n"x","y","T"\n"s","Volts","Deg C"\n"","Smp","Avg"\n1,2.5,9\n2,4.5,8',
+        '"TOA5","Site","CR1000"\n"x","y","T"\n"s","Volts","Deg C"\n'
+        '"","Smp","Avg"\n1,2.5,9\n2,4.5,8',
         {"x (s)": [1, 2], "y (Volts)": [2.5, 4.5], "T (Deg C)": [9, 8]},
     ),
     "pandas index": (",x,y\n0,1,2.5\n1,2,4.5\n2,3,7.25", XY | {"Index": [0, 1, 2]}),

@@ -73,8 +73,9 @@ def test_the_digest_sees_one_changed_digit():
 
 def test_a_small_file_needs_no_pandas():
     program = (
-        "import sys; from fitcore.tables import *; t = read_table(b'd,y\\n2024-01-05,1\\n2024-01-06,2');"
-        "select(t, guess_selection(t)); sys.exit('pandas' in sys.modules or 'pyarrow' in sys.modules)"
+        "import sys; from fitcore.tables import *;"
+        "t = read_table(b'd,y\\n2024-01-05,1\\n2024-01-06,2'); select(t, guess_selection(t));"
+        "sys.exit('pandas' in sys.modules or 'pyarrow' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
@@ -145,6 +146,7 @@ def test_the_encoding_override():
         (CSV, {"header_row": 9}, "no data below row 9"),
         (CSV, {"header_row": -1}, "header row cannot be"),
         (CSV, {"encoding": "hex"}, "encoding cannot be"),
+        (CSV, {"encoding": "utf-32"}, "not in the encoding utf-32"),
         (CSV, {"separator": "ab"}, "separator cannot be"),
         (CSV, {"colour": "red"}, "colour"),
         (b"1," * 200_000, {}, "100,000 columns"),

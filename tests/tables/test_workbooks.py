@@ -81,7 +81,7 @@ def test_choosing_a_sheet():
     data = workbook(ROWS, [["a", "b"], [5, 6], [7, 8]])
     assert [notice.code for notice in read_table(data).notices] == ["other_sheets"]
     assert read_table(data, sheet="s2").names == read_table(data, sheet=2).names == ("a", "b")
-    with pytest.raises(InputError, match='no sheet "S3". Choose from S1 and S2'):
+    with pytest.raises(InputError, match=r'no sheet "S3"\. Choose from S1 and S2'):
         read_table(data, sheet="S3")
 
 

@@ -1,0 +1,131 @@
+"""The ways in: upload, paste, type, an example or a generator."""
+
+import streamlit as st
+
+from fitcore.errors import InputError
+from fitcore.examples import EXAMPLES, MAX_GENERATED_POINTS, as_csv, generate
+from fitcore.tables import ReadOptions
+from pages.parts import state
+from pages.parts.current import table_of
+from pages.parts.data_reading import reading_form
+from pages.parts.frame import problems
+from pages.parts.source import Source, load, load_example
+from pages.parts.text import plain
+from pages.parts.uploads import uploaded_files
+
+_BLANK_CELLS = {
+    letter: [name, *[""] * 7] for letter, name in zip("ABCD", ("x", "y", "", ""), strict=True)
+}
+
+
+def ways_in() -> None:
+    ways = {
+        "Upload": _upload,
+        "Paste": _paste,
+        "Type": _type,
+        "Examples": _examples,
+        "Generate": _generator,
+    }
+    way, tab = state.tabs(list(ways), key="source.way")
+    with tab, problems():
+        ways[way]()
+    if refused := state.recall("data.refused.source"):
+        _second_try(refused)
+
+
+def _offer(source: Source) -> None:
+    """What cannot be read replaces nothing. It is kept, as other options may read it."""
+    state.forget("data.refused.")
+    try:
+        with st.spinner("Reading…"):
+            table_of(source, ReadOptions())
+    except InputError:
+        state.remember("data.refused.source", source)
+    else:
+        load(source)
+
+
+def _second_try(source: Source) -> None:
+    message = st.container()
+    with st.container(horizontal=True):
+        with st.expander("Say how to read it"), problems():
+            options = reading_form("data.refused.read", ReadOptions())
+            try:
+                table_of(source, options)
+            except InputError as error:
+                message.error(f"**{plain(source.name)}**: {plain(error)}", icon=":material/error:")
+            else:
+                load(source)
+                state.remember("data.options", options)
+                st.rerun()
+        st.button("Dismiss", key="refused.dismiss", on_click=state.forget, args=("data.refused.",))
+
+
+def _upload() -> None:
+    label = "A spreadsheet or a text file, as it was saved: CSV, TSV, TXT, xlsx, xls, ods or other"
+    for name, content in uploaded_files(label, key="table"):
+        _offer(Source(name, content))
+
+
+def _paste() -> None:
+    text = state.setting(
+        st.text_area,
+        "Copy cells from a spreadsheet, a web page or a text, and paste them here",
+        key="paste.text",
+        default="",
+        height=160,
+        placeholder="time (s)\tvoltage (V)\n0\t4.80\n1\t3.41\n2\t2.49",
+    )
+    if st.button("Use this data", key="paste.go", type="primary"):
+        _offer_text("Pasted data", text)
+
+
+def _type() -> None:
+    # The editor holds changes to the cells that it was first given, and loses them when hidden.
+    if state.widget_event("typed.editor") is None:
+        state.remember("typed.start", state.recall("typed.cells", _BLANK_CELLS))
+    st.caption("The first row names the columns. Click the last row to add more.")
+    cells = st.data_editor(
+        state.recall("typed.start", _BLANK_CELLS),
+        key="typed.editor",
+        num_rows="dynamic",
+        placeholder="",
+        row_height=28,
+    )
+    state.remember("typed.cells", cells)
+    if st.button("Use this data", key="typed.go", type="primary"):
+        rows = zip(*cells.values(), strict=True)
+        lines = ("\t".join(cell if isinstance(cell, str) else "" for cell in row) for row in rows)
+        _offer_text("Typed data", "\n".join(lines))
+
+
+def _offer_text(name: str, text: str) -> None:
+    if not text.strip():
+        raise InputError("There is nothing to read yet. Put some rows of numbers in the box.")
+    # The mark at the start says that this is UTF-8, so nothing has to be guessed.
+    _offer(Source(name, text.encode("utf-8-sig", "replace")))
+
+
+def _examples() -> None:
+    with st.container(horizontal=True):
+        for name, example in EXAMPLES.items():
+            if st.button(example.title, key=f"example.{name}", help=plain(example.description)):
+                load_example(name)
+
+
+def _generator() -> None:
+    formula = state.setting(st.text_input, "y =", key="generate.formula", default="3*exp(-x/2)")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        low, high, points, noise, seed = (
+            state.setting(st.number_input, label, key=f"generate.{key}", default=default, **more)
+            for key, label, default, more in (
+                ("low", "x from", 0.0, {"format": "%g"}),
+                ("high", "x to", 10.0, {"format": "%g"}),
+                ("points", "Points", 100, {"min_value": 2, "max_value": MAX_GENERATED_POINTS}),
+                ("noise", "Noise", 0.1, {"format": "%g", "min_value": 0.0}),
+                ("seed", "Seed", 0, {"min_value": 0}),
+            )
+        )
+        pressed = st.button("Generate", key="generate.go", type="primary")
+    if pressed:
+        load(Source("Generated.csv", as_csv(generate(formula, low, high, points, noise, seed))))

@@ -1,0 +1,22 @@
+def test_typed_cells_are_read_and_survive_a_page_switch(user):
+    user.open().click("Type")
+    cells = user.page.get_by_test_id("stDataFrame").first
+    for row, pair in enumerate([("1", "2,5"), ("2", "4,5")]):
+        for column, text in enumerate(pair):
+            cells.dblclick(position={"x": 150 + 320 * column, "y": 77 + 28 * row})
+            editor = user.page.locator("textarea").last
+            editor.fill(text)
+            editor.press("Enter")
+            user.settle()
+    user.go_to("Polynomial").go_to("Data").click("Use this data")
+    assert "2 rows and 2 columns" in user.text and "decimal comma" in user.text
+
+
+def test_choosing_the_order_of_dates_then_going_on_to_a_fit(user):
+    user.open().upload("log.csv", "day,y\n01/02/2024,1\n01/03/2024,2\n01/04/2024,4\n01/05/2024,5")
+    assert "may have the day or the month first" in user.text
+    user.click("Day first").refresh()
+    assert "may have" not in user.text and "day first" in user.text
+    assert user.field("since").get_attribute("placeholder") == "2024-02-01"
+    user.click("Fit a polynomial")
+    assert user.page.url.endswith("polynomial")
