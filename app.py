@@ -15,7 +15,12 @@ MAIN_PAGES = (
     ("custom_function", "Custom function", "function"),
     ("degree_selection", "Degree selection", "tune"),
 )
-MORE_PAGES: tuple[tuple[str, str, str], ...] = ()
+MORE_PAGES = (
+    ("find_a_model", "Find a model", "manage_search"),
+    ("forecast", "Forecast", "trending_down"),
+    ("many_curves", "Many curves", "stacked_line_chart"),
+    ("project", "Project", "folder_open"),
+)
 
 
 def main() -> None:

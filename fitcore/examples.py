@@ -80,6 +80,28 @@ def _cooling() -> dict[str, Floats]:
     return {"time (min)": time, "temperature (°C)": temperature, "volume (ml)": volume}
 
 
+def _dose_response() -> dict[str, Floats]:
+    dose = np.repeat(0.01 * 2.0 ** np.arange(14), 3)
+    clean = 8 + 87 / (1 + (0.9 / dose) ** 1.6)
+    return {"dose (µM)": dose, "response": np.random.default_rng(10).normal(clean, 2.5).round(1)}
+
+
+def _retention() -> dict[str, Any]:
+    age = np.arange(1, 8)
+    active = np.random.default_rng(11).binomial(6000, 0.62 * (1 + age / 0.8) ** -0.5)
+    shares = [f"{share:.1%}" for share in (1, *(active / 6000))]
+    return {"date": _dates(len(shares)), "retention": shares}
+
+
+def _revenue() -> dict[str, Any]:
+    daily = 1800 * np.arange(1, 15) ** -0.6 * np.random.default_rng(12).lognormal(0, 0.08, 14)
+    return {"date": _dates(len(daily)), "cumulative revenue (USD)": daily.cumsum().round(2)}
+
+
+def _dates(count: int) -> Any:
+    return (np.datetime64("2025-03-01") + np.arange(count)).astype(str)
+
+
 EXAMPLES: dict[str, Example] = {
     "sine": Example(
         "Noisy sine",
@@ -122,5 +144,23 @@ EXAMPLES: dict[str, Example] = {
         "Cups of different volume as they cool to one room temperature",
         _cooling,
         "room + a*exp(-x/tau)",
+    ),
+    "dose_response": Example(
+        "Dose response",
+        "Fourteen doubling doses in triplicate, for finding a model",
+        _dose_response,
+        "bottom + (top - bottom)*x^h/(EC50^h + x^h)",
+    ),
+    "retention": Example(
+        "A week of retention",
+        "The percentage of a cohort that came back on each date, for a forecast",
+        _retention,
+        "(1 + x/tau)^(-b)",
+    ),
+    "revenue": Example(
+        "Cohort revenue",
+        "Two weeks of a cohort's cumulative revenue, for a forecast",
+        _revenue,
+        "a*(x + x0)^b",
     ),
 }

@@ -5,7 +5,9 @@ from fitcore.figures.batch import batch_figure
 from fitcore.figures.comparison import comparison_figure
 from fitcore.figures.degree import degree_figure
 from fitcore.figures.fit import fit_figure
+from fitcore.figures.forecast import forecast_figure
 from fitcore.figures.points import data_figure
+from fitcore.figures.ranking import ranking_figure
 
 __all__ = [
     "CHART_CONFIG",
@@ -16,5 +18,7 @@ __all__ = [
     "degree_figure",
     "figure_for",
     "fit_figure",
+    "forecast_figure",
     "literal",
+    "ranking_figure",
 ]

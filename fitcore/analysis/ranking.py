@@ -1,0 +1,303 @@
+"""Every library model that applies, ranked by AICc and cross-validated error on the same rows.
+
+n·ln(held-out mean square) estimates the same thing as AICc, so a model's score is the mean of the
+two. Models near the lowest score are tied, and among those BIC's higher charge for each parameter
+decides: of a hundred models, some flexible one nearly always beats the true one by a little.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fitcore.analysis.trials import Trial, judged, try_model
+from fitcore.arrays import Floats, Mask
+from fitcore.dataset import Dataset, make_dataset
+from fitcore.errors import InputError
+from fitcore.models.library import LibraryModel, library_model, library_models
+from fitcore.models.polynomial import single_variable
+from fitcore.notices import Notice, listed
+from fitcore.progress import Progress, part_of, silent
+from fitcore.results.display import Displayed
+from fitcore.results.estimate import information_criteria
+from fitcore.results.fit import Fit
+from fitcore.solvers.local import scattered_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_COMPARED_ROWS = 10_000
+FEWEST_POINTS = 5
+TIED_WITHIN = 6.0
+"""A gap in score of 6 is a likelihood ratio of 20."""
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """`behind` is the score less the lowest score."""
+
+    trial: Trial
+    aicc: float
+    behind: float
+
+    @property
+    def tied(self) -> bool:
+        return self.behind <= TIED_WITHIN
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Displayed):
+    """`places` are the ranked models, best first. `best` is the first one's fit to all `data`."""
+
+    data: Dataset
+    places: tuple[Place, ...]
+    skipped: tuple[Trial, ...]
+    best: Fit
+    notices: tuple[Notice, ...]
+    _fits: dict[str, Fit] = field(default_factory=dict)
+
+    @property
+    def best_model(self) -> LibraryModel:
+        return self.places[0].trial.model
+
+    @property
+    def tied(self) -> list[str]:
+        """The names of the models that these data cannot tell apart, starting with the best."""
+        return [place.trial.model.name for place in self.places if place.tied]
+
+    def trial(self, name: str) -> Trial:
+        model = library_model(name)
+        for trial in (*(place.trial for place in self.places), *self.skipped):
+            if trial.model is model:
+                return trial
+        raise InputError(f"{model.name} was not among the models tried.")
+
+    def fit(self, name: str, progress: Progress = silent) -> Fit:
+        """The full fit of any model that was tried, to all the data."""
+        trial = self.trial(name)
+        if trial.model is self.best_model:
+            return self.best
+        if trial.model.name not in self._fits:
+            self._fits[trial.model.name] = _full_fit(trial, self.data, progress)
+        return self._fits[trial.model.name]
+
+    def curves(self, names: Iterable[str]) -> dict[str, Callable[[Floats], Floats]]:
+        """The curves of these models as they were ranked, for drawing."""
+        trials = map(self.trial, names)
+        return {trial.model.name: trial.fit.predict for trial in trials if trial.fit}
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """The table as plain records."""
+        ranked = [
+            _record(place.trial, "best" if rank == 1 else "tied" if place.tied else "worse")
+            | {"rank": rank, "aicc": place.aicc, "behind": place.behind, "tied": place.tied}
+            for rank, place in enumerate(self.places, 1)
+        ]
+        return ranked + [_record(trial, "skipped") for trial in self.skipped]
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        """A row for each model: the ranked ones in order, then the skipped with their reasons."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows).astype({"rank": "Int64"})
+
+
+def _record(trial: Trial, status: str) -> dict[str, Any]:
+    fit = None if trial.reason else trial.fit
+    return {
+        "rank": None,
+        "model": trial.model.name,
+        "status": status,
+        "parameters": len(trial.model.meanings),
+        "aicc": math.nan,
+        "cv_rmse": trial.cv_rmse if fit else math.nan,
+        "rmse": fit.rmse if fit else math.nan,
+        "behind": math.nan,
+        "tied": False,
+        "reason": trial.reason,
+        "formula": trial.model.formula,
+    }
+
+
+def rank_models(
+    x: Any,
+    y: Any = None,
+    *,
+    sigma: Any = None,
+    weights: Any = None,
+    models: str | Iterable[str | LibraryModel] | None = None,
+    fields: str | Iterable[str] = (),
+    progress: Progress = silent,
+) -> Ranking:
+    """Fit the library, or only the named `models` or `fields`, and rank the results.
+
+    `x` is an array, or a `Dataset`, which then holds y and the errors.
+    """
+    data = _checked(make_dataset(x, y, sigma=sigma, weights=weights))
+    compared = _compared_rows(data)
+    folds = _folds(compared)
+    chosen = _chosen(models, fields)
+    names, trials = {model.name for model in chosen}, {}
+    for done, model in enumerate(chosen):
+        progress(0.9 * done / len(chosen))
+        trials[model.name] = (
+            Trial(model, reason=f"Draws the same curves as {model.same_as}")
+            if model.same_as in names
+            else try_model(model, compared, folds)
+        )
+    places, best = _confirmed(trials, data, folds, part_of(progress, 9, 10))
+    skipped = tuple(trial for trial in trials.values() if trial.reason)
+    return Ranking(data, places, skipped, best, tuple(_notices(places, best, compared)))
+
+
+def _checked(data: Dataset) -> Dataset:
+    if len(data.variables) > 1:
+        raise InputError("The library's models have one variable. Choose one column for x.")
+    if len(data) < FEWEST_POINTS:
+        raise InputError(
+            f"Ranking models needs at least {FEWEST_POINTS} points, and there are {len(data)}."
+        )
+    data.require_spread()
+    return single_variable(data)
+
+
+def _chosen(
+    models: str | Iterable[str | LibraryModel] | None, fields: str | Iterable[str]
+) -> list[LibraryModel]:
+    if models is None:
+        return library_models(fields=fields)
+    named = [
+        library_model(model.name if isinstance(model, LibraryModel) else model)
+        for model in ([models] if isinstance(models, str) else models)
+    ]
+    chosen = list(dict.fromkeys(named + (library_models(fields=fields) if fields else [])))
+    if not chosen:
+        raise InputError("There are no models to rank. Name at least one, or a field.")
+    return chosen
+
+
+def _compared_rows(data: Dataset) -> Dataset:
+    """The points in rising x, so that their order in the file plays no part."""
+    order = np.arange(len(data))[data.order]
+    if len(data) > MAX_COMPARED_ROWS:
+        order = order[scattered_rows(len(data), MAX_COMPARED_ROWS)]
+    order = order[np.lexsort((data.y[order], data.x[order]))]
+    return replace(data.take(order), x_sigma=None)
+
+
+def _folds(data: Dataset) -> Mask:
+    """Each run of neighbours is dealt out at random, a point to a fold.
+
+    The first and last points are never held out: one extrapolation would outweigh all the rest.
+    """
+    inner = len(data) - 2
+    count = min(inner, 10 if inner < 1000 else 4)
+    runs = np.tile(np.arange(count), (-(-inner // count), 1))
+    fold = np.random.default_rng(0).permuted(runs, axis=1).ravel()[:inner]
+    return np.asarray(np.pad(fold, 1, constant_values=-1) == np.arange(count)[:, None])
+
+
+def _confirmed(
+    trials: dict[str, Trial], data: Dataset, folds: Mask, progress: Progress
+) -> tuple[tuple[Place, ...], Fit]:
+    """The order, once the leader's full fit has proved sound. Updates `trials` as it learns."""
+    full: dict[str, Fit] = {}
+    while places := _places([trial for trial in trials.values() if not trial.reason]):
+        leader = places[0].trial
+        name = leader.model.name
+        if name in full:
+            return places, full[name]
+        fit = full[name] = _full_fit(leader, data, progress)
+        if fit.failed or fit.has_notice("pole_in_range", "redundant_parameters", "at_bound"):
+            trials[name] = replace(leader, reason=fit.notices[0].message.split(". ")[0])
+        elif len(data) == folds.shape[1] and data.x_sigma is None:
+            with np.errstate(all="ignore"):
+                trials[name] = judged(leader.model, fit, folds[:, np.argsort(_order(data))])
+    reasons = listed((f"{t.model.name} ({t.reason})" for t in trials.values()), 3)
+    raise InputError(f"None of these models suits the data: {reasons}. Try more of the library.")
+
+
+def _order(data: Dataset) -> Any:
+    return np.lexsort((data.y, data.x))
+
+
+def _full_fit(trial: Trial, data: Dataset, progress: Progress) -> Fit:
+    """The thorough search, unless the trial had already found a lower minimum."""
+    fit = trial.model.fit(data, progress=progress)
+    if trial.reason or not trial.fit or not fit.evidence:
+        return fit
+    with np.errstate(all="ignore"):
+        known = trial.fit.curve.problem(data).cost(trial.fit.curve.values)
+    if fit.converged and (fit.rss <= known * (1 + 1e-6) or data.x_sigma is not None):
+        return fit
+    return trial.model.fit(data, start=trial.fit.params, progress=progress)
+
+
+def _places(trials: Sequence[Trial]) -> tuple[Place, ...]:
+    fits = [trial.fit for trial in trials if trial.fit]
+    if not fits:
+        return ()
+    data, count = fits[0].data, len(fits[0].data)
+    # Below this, residuals are rounding, and must not tell models apart.
+    floor = max(
+        1e-11 * float(np.abs(data.y / (1 if data.sigma is None else data.sigma)).max()), 1e-150
+    )
+    rss = np.maximum([fit.rmse for fit in fits], floor) ** 2 * count
+    held_out = np.maximum([trial.cv_rmse for trial in trials], floor) ** 2 * count
+    sizes = np.array([len(trial.model.meanings) for trial in trials])
+    aicc = np.array(
+        [
+            information_criteria(r, count, k, data.absolute)[0]
+            for r, k in zip(rss, sizes, strict=True)
+        ]
+    )
+    if data.absolute:
+        # Error bars that are too small would make every gap look decisive.
+        excess = max(float((rss / (count - sizes)).min()), 1.0)
+        score = (aicc - rss + (rss + held_out) / excess) / 2
+    else:
+        score = (aicc + count * np.log(held_out)) / 2
+    score += [_search_charge(fit) for fit in fits]
+    behind = score - score.min()
+    charged = behind + sizes * max(math.log(count) - 2, 0.0)
+    order = np.lexsort(
+        (np.where(behind <= TIED_WITHIN, charged, behind).round(1), behind > TIED_WITHIN)
+    )
+    return tuple(Place(trials[at], float(aicc[at]), float(behind[at])) for at in order)
+
+
+def _search_charge(fit: Fit) -> float:
+    """A free frequency is picked from about n of them, which neither criterion knows."""
+    waves = fit.curve.problem(fit.data).structure.waves
+    frequencies = {wave.args[0].symbols & set(fit.curve.free) for wave in waves}
+    return 2 * math.log(len(fit.data)) * len(frequencies)
+
+
+def _notices(places: Sequence[Place], best: Fit, compared: Dataset) -> Iterator[Notice]:
+    name = places[0].trial.model.name
+    if best.has_notice("residual_structure"):
+        message = (
+            f"None of these models describes the data fully: the best, {name}, leaves a pattern in "
+            "the residuals. Try a narrower range, or use it as the start of a formula of your own."
+        )
+        yield Notice("none_adequate", message, "warning")
+    if rivals := [place.trial.model.name for place in places[1:] if place.tied]:
+        message = (
+            f"These data cannot tell {name} from {listed(rivals, 4)}. Choose by what you know of "
+            "the subject: tied models can differ greatly outside the data."
+        )
+        yield Notice("models_tied", message)
+    if len(compared) < len(best.data):
+        message = (
+            f"The models were compared on {len(compared):,} of the {len(best.data):,} rows, spread "
+            "along x. The best was then fitted to them all."
+        )
+        yield Notice("ranked_on_sample", message)
+    if best.data.x_sigma is not None:
+        message = "The errors in x play no part in the ranking, but the fit of the best uses them."
+        yield Notice("ranked_without_x_errors", message)

@@ -1,0 +1,57 @@
+"""The description of a ranking of library models."""
+
+import math
+from dataclasses import replace
+
+from fitcore.analysis.ranking import Ranking
+from fitcore.export.description import Description, Grid, Precise, describe
+from fitcore.export.fits import describe_fit
+
+
+def ranked_grid(ranking: Ranking) -> Grid:
+    weighted = "" if ranking.data.sigma is None else "weighted "
+    headers = (
+        "Rank",
+        "Model",
+        "Verdict",
+        "Parameters",
+        "AICc",
+        f"Held-out {weighted}RMSE",
+        "Behind",
+    )
+    rows = [
+        (
+            *(row[key] for key in ("rank", "model", "status", "parameters")),
+            Precise.beside(row["aicc"], 10) if math.isfinite(row["aicc"]) else None,
+            float(f"{row['cv_rmse']:.4g}"),
+            round(row["behind"], 1),
+        )
+        for row in ranking.rows[: len(ranking.places)]
+    ]
+    return Grid("ranking", "Ranking", headers, rows)
+
+
+def skipped_grid(ranking: Ranking) -> Grid:
+    rows = [(trial.model.name, trial.reason) for trial in ranking.skipped]
+    return Grid("skipped", "Skipped", ("Skipped model", "Reason"), rows)
+
+
+@describe.register
+def describe_ranking(ranking: Ranking) -> Description:
+    base, model = describe_fit(ranking.best), ranking.best_model
+    tried = len(ranking.places) + len(ranking.skipped)
+    meanings = "; ".join(f"{name}: {meaning}" for name, meaning in model.meanings.items())
+    grids = [*base.grids, ranked_grid(ranking), skipped_grid(ranking)]
+    return replace(
+        base,
+        title=f"Best model: {model.name}",
+        facts=[
+            *base.facts,
+            ("Meanings", meanings),
+            ("Ranked", f"{len(ranking.places)} of {tried}"),
+        ],
+        grids=[grid for grid in grids if grid.rows],
+        notices=(*ranking.notices, *base.notices),
+        values={"best_model": model.name, "tied": ranking.tied, **base.values},
+        method=f"The model was chosen from {tried} by AICc and cross-validation. {base.method}",
+    )

@@ -1,0 +1,121 @@
+"""Named models, held as data: one TOML file for each field, beside this one."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from fitcore.arrays import Floats, Mask
+from fitcore.errors import InputError
+from fitcore.models.formula import fit_formula
+from fitcore.notices import listed
+from fitcore.results.fit import Fit
+
+FIELDS = {
+    "general": "Lines and polynomials",
+    "growth": "Growth and decay",
+    "power": "Power and log",
+    "sigmoid": "Sigmoids and dose response",
+    "kinetics": "Enzyme kinetics and binding",
+    "peaks": "Peaks",
+    "rational": "Rational",
+    "piecewise": "Piecewise",
+    "periodic": "Periodic",
+    "physics": "Physics",
+    "calibration": "Calibration",
+    "retention": "Retention and survival",
+}
+
+_DOMAINS: dict[str, Callable[[Floats], Mask]] = {
+    "x > 0": lambda x: x > 0,
+    "x ≥ 0": lambda x: x >= 0,
+    "x ≠ 0": lambda x: x * x[0] > 0,
+    "0 ≤ x < 1": lambda x: (x >= 0) & (x < 1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class LibraryModel:
+    """A formula in x, with what a user needs to choose it and to read its parameters.
+
+    `same_as` names a model that draws the same curves with other parameters. `family` names one
+    that would do so if neither had bounds, as growth and decay would.
+    """
+
+    name: str
+    formula: str
+    about: str = field(default="", repr=False)
+    fields: tuple[str, ...] = field(default=(), repr=False)
+    meanings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    domain: str = field(default="", repr=False)
+    same_as: str = field(default="", repr=False)
+    family: str = field(default="", repr=False)
+
+    def applies_to(self, x: Floats) -> bool:
+        return not self.domain or bool(_DOMAINS[self.domain](x).all())
+
+    def fit(self, x: Any, y: Any = None, **options: Any) -> Fit:
+        """`fit_formula` within this model's bounds, and any others that are given."""
+        bounds = {**self.bounds, **(options.pop("bounds", None) or {})}
+        return fit_formula(self.formula, x, y, bounds=bounds, **options)
+
+
+@cache
+def _library() -> dict[str, LibraryModel]:
+    models = {}
+    for home in FIELDS:
+        text = (files(__name__) / f"{home}.toml").read_text(encoding="utf-8")
+        for name, entry in tomllib.loads(text).items():
+            fields = (home, *entry.pop("also_in", ()))
+            bounds = {key: (float(a), float(b)) for key, (a, b) in entry.pop("bounds", {}).items()}
+            models[_plain(name)] = LibraryModel(name, fields=fields, bounds=bounds, **entry)
+    return models
+
+
+def library_model(name: str) -> LibraryModel:
+    """The model of that name, whatever its case and punctuation."""
+    if model := _library().get(_plain(name)):
+        return model
+    close = [_library()[key] for key in get_close_matches(_plain(name), _library())]
+    names = listed((model.name for model in library_models(name) or close), 4)
+    hint = f"The nearest are {names}." if names else "library_models() lists them all."
+    raise InputError(f"The library has no model called {name!r}. {hint}")
+
+
+def library_models(search: str = "", fields: str | Iterable[str] = ()) -> list[LibraryModel]:
+    """The models in any of `fields` that have every word of `search`; matches by name first."""
+    wanted = {_field(name) for name in ([fields] if isinstance(fields, str) else fields)}
+    words = _plain(search).split()
+
+    def has_words(*texts: str) -> bool:
+        text = " " + _plain(" ".join(texts))
+        return all(f" {word}" in text for word in words)
+
+    found = [
+        model
+        for model in _library().values()
+        if (not wanted or wanted.intersection(model.fields))
+        and has_words(
+            model.name, model.about, *model.meanings, *(FIELDS[key] for key in model.fields)
+        )
+    ]
+    return sorted(found, key=lambda model: not has_words(model.name))
+
+
+def _field(name: str) -> str:
+    for key, title in FIELDS.items():
+        if f" {_plain(name)}" in f" {key} {_plain(title)}":
+            return key
+    raise InputError(f"There is no field called {name!r}. The fields are {listed(FIELDS, 20)}.")
+
+
+def _plain(text: object) -> str:
+    """Lower-case words, without accents or punctuation."""
+    letters = unicodedata.normalize("NFKD", str(text).casefold())
+    return " ".join(re.findall(r"\w+", "".join(c for c in letters if not unicodedata.combining(c))))
