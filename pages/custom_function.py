@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import streamlit as st
 
@@ -13,6 +14,7 @@ from fitcore.models.formula import start_curve
 from fitcore.notices import listed
 from fitcore.recipes import FormulaModel
 from fitcore.results.fit import Evidence, Minimum
+from fitcore.tables import Errors
 from pages.parts.charts import show_chart
 from pages.parts.current import Current, require_data
 from pages.parts.data_forms import data_summary, points_form
@@ -77,7 +79,8 @@ def fit_and_show(current: Current, formula: Formula, loss: str | None) -> Eviden
 def show_points(current: Current, curves: Mapping[str, Function]) -> None:
     """With no fit, the data stay in view. Any fault in them has been reported above."""
     with suppress(InputError):
-        show_chart(preview_figure(current.points(), curves), key="preview_chart", alt="The data")
+        points = current.points(replace(current.selection, errors=Errors(), x_errors=Errors()))
+        show_chart(preview_figure(points, curves), key="preview_chart", alt="The data")
 
 
 with page("Custom function", "Type any formula. It needs no start values."):
@@ -85,7 +88,7 @@ with page("Custom function", "Type any formula. It needs no start values."):
     text = formula_box(current, "custom.formula")
     controls, result = controls_and_result()
     formula = None
-    with result, problems(), controls:
+    with result, problems(), controls.container():
         reading = st.container(gap=None)
         formula, mapped = variables_form(text, current)
         reading.caption("Understood as")

@@ -1,10 +1,12 @@
 """How a polynomial's degree was chosen."""
 
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 
 from fitcore.analysis.degree import DegreeChoice
+from fitcore.errors import InputError
 from fitcore.figures.base import (
     BLUE,
     GREY,
@@ -59,9 +61,11 @@ def split_figures(choice: DegreeChoice) -> tuple[Figure, dict[str, Figure]]:
     data, held = choice.fit.data, choice.held_out
     best, degrees = choice.best_degree, choice.columns["degree"].tolist()
     shown = {"Too low": max(degrees[0], best // 2), "Chosen": best, "Too high": degrees[-1]}
-    curves = {
-        n: curve_line(choice.training_fit(n).predict, data, "Fit") for n in set(shown.values())
-    }
+    curves = {}
+    for degree in set(shown.values()):
+        # In extreme units the highest powers overflow, which must not hide the recommendation.
+        with suppress(InputError) if degree > best else nullcontext():
+            curves[degree] = curve_line(choice.training_fit(degree).predict, data, "Fit")
 
     def points(most: int) -> list[Trace]:
         drawn = thin(data.x, data.y, most)
@@ -81,7 +85,7 @@ def split_figures(choice: DegreeChoice) -> tuple[Figure, dict[str, Figure]]:
     return figure([*points(MAX_DRAWN // 2), curves[best]], height=380, margin=MARGIN | {"t": 56}), {
         f"{title}: degree {degree}": figure([*few, curves[degree]], **small)
         for title, degree in shown.items()
-        if (degree == best) == (title == "Chosen")
+        if degree in curves and (degree == best) == (title == "Chosen")
     }
 
 

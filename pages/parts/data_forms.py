@@ -6,7 +6,7 @@ from fitcore.solvers.robust import LOSSES
 from fitcore.tables import ROW_NUMBER, Errors
 from pages.parts import state
 from pages.parts.current import Current, range_keys
-from pages.parts.exclusion import restore_button
+from pages.parts.exclusion import restore_button, typed_rows_form
 from pages.parts.text import plain
 
 _ERROR_KINDS = {
@@ -96,6 +96,7 @@ def points_form(current: Current, *, x_errors: bool = True, loss: bool = False) 
     with st.expander("Columns and range", icon=":material/view_column:"):
         columns_form(current)
         range_form(current)
+        typed_rows_form(current.table.rows)
     label = "Errors and outliers" if loss else "Errors and weights"
     with st.expander(label, icon=":material/balance:"):
         errors_form(current)

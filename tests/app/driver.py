@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 APP = Path(__file__).resolve().parents[2] / "app.py"
@@ -18,6 +19,7 @@ def start(page=None, *, csv=None, name="run.csv"):
 
 def run(changed):
     """Run the app or a changed widget, and insist that nothing was raised."""
+    st.set_option("client.showErrorDetails", "full")
     app = changed.run()
     assert not app.exception, app.exception
     return app

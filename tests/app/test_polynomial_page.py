@@ -112,3 +112,17 @@ def test_values_slopes_roots_and_areas():
     assert "does not reach 100" in words(app.info)
     (area,) = table(calculate("Area"), "Quantity").values()
     assert float(area[VALUE].split()[0]) == pytest.approx(18, abs=0.01)
+
+
+def test_a_row_with_zero_error_can_be_excluded_by_number():
+    app = start(
+        "polynomial", csv=as_csv(LINE | {"error": np.where(LINE["x"] == 1, 0, 1 + LINE["x"] % 1)})
+    )
+    run(app.selectbox(key="data.errors.kind").set_value("column"))
+    run(app.selectbox(key="data.errors.column").set_value("error"))
+    assert "row 4" in words(app.error)
+    assert "names no row" in words(run(app.text_input(key="data.typed_rows").set_value("99")).error)
+    run(app.text_input(key="data.typed_rows").set_value("4, 10 - 12"))
+    assert not app.error and statistics(app)["Points"] == "17"
+    assert app.text_input(key="data.typed_rows").value == ""
+    assert "row 4" in words(run(app.button(key="restore_points").click()).error)

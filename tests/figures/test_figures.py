@@ -102,3 +102,8 @@ def test_degree_figures(method):
     if choice.held_out is not None:
         assert list(checked(split)["Validation"].x) == list(X[choice.held_out])
         assert figure.layout.yaxis.type == "log"
+
+
+def test_a_degree_that_overflows_is_left_undrawn():
+    _, small = split_figures(select_degree(X * 1e-25, Y))
+    assert list(small) == ["Too low: degree 0", "Chosen: degree 1"]
