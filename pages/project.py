@@ -9,6 +9,7 @@ from fitcore.export.description import Grid, shown
 from fitcore.export.project import MAX_NAME_LENGTH, Project, Replay, SavedFit
 from fitcore.export.project_file import open_project
 from fitcore.export.summary import description_of
+from fitcore.notices import listed
 from fitcore.progress import Progress
 from fitcore.recipes import FormulaModel, PolynomialModel
 from fitcore.tables import ReadOptions, Table, read_table
@@ -78,7 +79,10 @@ def show_comparison(replay: Replay) -> None:
     for name, reason in replay.problems.items():
         st.error(f"**{plain(name)}** could not be fitted. {plain(reason)}", icon=":material/error:")
     if replay.comparison and replay.comparison.best:
-        st.markdown(f"Of these, the data favour **{plain(replay.comparison.best)}**.")
+        best = replay.comparison.best
+        ties = [name for name in replay.comparison.tied if name != best]
+        close = f", but {plain(listed(ties))} cannot be told from it" if ties else ""
+        st.markdown(f"**{plain(best)}** has the lowest AICc{close}.")
     with suppress(InputError):
         show_chart(replay.figure(), key="project_chart", alt="The kept fits over their data")
     for grid in described.grids:

@@ -17,6 +17,7 @@ from fitcore.results.fit import Fit
 from fitcore.solvers.search.minimum import find_minimum
 
 _NESTING_POINTS = 300
+_TIE = 2.0
 _REPRODUCED = 1e-9
 
 
@@ -55,6 +56,11 @@ class Comparison(Displayed):
         """The name with the lowest AICc, if all the ranked fits share their points."""
         leaders = {s.group: name for name, s in self.standings.items() if s.delta_aicc == 0}
         return leaders[1] if leaders.keys() == {1} else None
+
+    @property
+    def tied(self) -> list[str]:
+        """The fits whose AICc is too near the lowest of their group to count against them."""
+        return [name for name, standing in self.standings.items() if standing.delta_aicc < _TIE]
 
 
 def compare_fits(fits: Mapping[str, Estimated], progress: Progress = silent) -> Comparison:

@@ -174,7 +174,7 @@ def _excel_literal(value: float) -> str:
     return _literal(value, "1E+300", "NA()", "PI()" if value == math.pi else text)
 
 
-_EXCEL_SAME = f"{_EVERYWHERE} ln abs sign erf erfc gamma"
+_EXCEL_SAME = f"{_EVERYWHERE} ln abs sign erf erfc"
 EXCEL = Dialect(
     {
         op: text.upper()
@@ -183,7 +183,7 @@ EXCEL = Dialect(
     | {
         "log2": "LOG({0},2)",
         "log1p": "IF(ABS({0})<0.5,2*ATANH(({0})/({0}+2)),LN({0}+1))",
-        "lgamma": "IF({0}>0,GAMMALN({0}),LN(ABS(GAMMA({0}))))",
+        "lgamma": "GAMMALN({0})",
         "arctan2": "IF(AND({0}=0,{1}=0),0,ATAN2({1},{0}))",
         "j0": "BESSELJ({0},0)",
         "j1": "BESSELJ({0},1)",
@@ -193,7 +193,14 @@ EXCEL = Dialect(
         "where": "IF({0}<>0,{1},{2})",
         "wofz_re": _EXCEL_FADDEEVA,
     },
-    _WAVES | {"expm1": "tanh(u/2)*(exp(u) + 1)", "cbrt": "sign(u)*abs(u)^(1/3)"},
+    _WAVES
+    | {
+        "expm1": "tanh(u/2)*(exp(u) + 1)",
+        "cbrt": "sign(u)*abs(u)^(1/3)",
+        # GAMMALN takes no negative number, and GAMMA is spelled differently inside a file.
+        "gamma": "where(u >= 0, exp(lgamma(u)), pi/sin(pi*u)*exp(-lgamma(1 - u)))",
+        "lgamma": "where(u >= 0, lgamma(u), ln(pi/abs(sin(pi*u))) - lgamma(1 - u))",
+    },
     _excel_literal,
     power="^",
     gap="",

@@ -68,8 +68,11 @@ class Equation:
     float32: bool = False
 
     def rounded(self, digits: int) -> "Equation":
+        if digits not in range(1, ALL_DIGITS + 1):
+            raise InputError(f"digits is {digits!r}. Give a whole number from 1 to {ALL_DIGITS}.")
+
         def shorten(node: Node) -> Node:
-            return node if node in self.given else number(float(f"{node.value:.{digits}g}"))
+            return node if node in self.given else number(float(f"{node.value:.{int(digits)}g}"))
 
         return replace(self, tree=with_numbers(self.tree, shorten), digits=digits)
 
@@ -110,11 +113,11 @@ def equation_for(
     fit: Fit, digits: int | None = None, float32: bool = False, form: str | None = None
 ) -> Equation:
     """The equation for a program: the most familiar form that is about as good as the best."""
-    if digits is not None and digits not in range(1, ALL_DIGITS + 1):
-        raise InputError(f"digits is {digits!r}. Give a whole number from 1 to {ALL_DIGITS}.")
     tried = []
     for whole in _candidates(fit, form, for_reading=False):
-        tried.append(replace(whole.rounded(int(digits or ALL_DIGITS)), float32=float32))
+        tried.append(
+            replace(whole.rounded(ALL_DIGITS if digits is None else digits), float32=float32)
+        )
         if tried[-1].worst_share <= FAITHFUL:
             return tried[-1]
     least = min(equation.worst_error for equation in tried)
@@ -125,7 +128,7 @@ def readable_equation(fit: Fit, digits: int | None = None, form: str | None = No
     """The equation for people: by default, as short as leaves it far inside the noise."""
     if digits is not None:
         chosen = equation_for(fit, digits, form=form).form if fit.curve.is_polynomial else form
-        return next(_candidates(fit, chosen, for_reading=True)).rounded(int(digits))
+        return next(_candidates(fit, chosen, for_reading=True)).rounded(digits)
     tried = []
     for whole in _candidates(fit, form, for_reading=True):
         scatter, span = float(np.abs(fit.residuals).mean()), whole.probe.span
@@ -184,7 +187,7 @@ def _nested(coefficients: list[Node], factors: list[Node]) -> Node:
 
 def _spread_points(count: int) -> Floats:
     """Chebyshev points in Leja's order: each is the farthest from those before it."""
-    points = np.round(np.cos(np.pi * (np.arange(count) + 0.5) / count), 3)
+    points: Floats = np.round(np.cos(np.pi * (np.arange(count) + 0.5) / count), 3)
     chosen = points[:1]
     while len(chosen) < count:
         chosen = np.append(chosen, points[np.abs(points[:, None] - chosen).prod(axis=1).argmax()])

@@ -61,21 +61,21 @@ class SavedFit:
 
     def result(self, progress: Progress = silent) -> Estimated:
         """The fit again. If today's search ends elsewhere, it restarts from the recorded values."""
-        result: Any = run(self.table, self.recipe, progress)
+        result = run(self.table, self.recipe, progress)
+        if isinstance(result, Fit) and not self.record.agrees_with(result):
+            again = self._restarted(result, progress)
+            result = again if self.record.agrees_with(again) else result
         if self.record.agrees_with(result):
             return _with_notices(result, *self._lost_warnings(result))
-        if isinstance(result, Fit) and self.record.params.keys() >= set(result.curve.free):
-            start = np.array([self.record.params[name] for name in result.curve.free])
-            if result.curve.problem(result.data).within_bounds(start) and np.isfinite(start).all():
-                again = refit(
-                    replace(result, curve=result.curve.moved(start)), result.data, progress
-                )
-                if self.record.agrees_with(again):
-                    again = replace(result, **vars(again) | {"evidence": None})
-                    return _with_notices(again, *self._lost_warnings(again))
         saved = listed((f"{name} = {value:.10g}" for name, value in self.record.params.items()), 60)
         message = f"These values differ from the saved ones, which were {saved}."
         return _with_notices(result, Notice("differs_from_saved", message, "warning"))
+
+    def _restarted(self, fit: Fit, progress: Progress) -> Fit:
+        start = np.array([self.record.params.get(name, np.nan) for name in fit.curve.free])
+        if not (np.isfinite(start).all() and fit.curve.problem(fit.data).within_bounds(start)):
+            return fit
+        return refit(replace(fit, curve=fit.curve.moved(start)), fit.data, progress)
 
     def _lost_warnings(self, result: Estimated) -> Iterator[Notice]:
         for notice in self.record.notices:

@@ -63,7 +63,7 @@ def _section(
     if left_out := left_out_grid(result):
         yield _table(left_out, MAX_LEFT_OUT_ROWS)
     if notes := [notice for notice in described.notices if notice.level != "warning"]:
-        yield f"<h3>Notes</h3>{html_notices(notes)}"
+        yield f'<div class="notes">{html_notices(notes)}</div>'
     if described.method:
         yield f"<h3>Method</h3><p>{escape(described.method)}</p>"
     yield "</section>"

@@ -62,27 +62,21 @@ def workbook(result: Any, described: Description) -> bytes:
     options = {"constant_memory": True, "use_future_functions": True}
     with xlsxwriter.Workbook(buffer, options) as book:
         writer = _Writer(book)
-        fit = getattr(result, "fit", result)
-        curved = isinstance(fit, Fit) and not fit.failed
-        writer.summary("Summary", described)
-        if curved:
+        writer.result("Summary", "Points", described)
+        fit = _fit_in(result)
+        if fit:
+            writer.curve(fit)
             writer.calculator(fit)
-        if described.points:
-            points = described.points()
-            writer.table("Points", list(points), _rows_of(points))
-            if curved and len(fit.curve.variables) == 1:
-                x = np.linspace(*fit.data.x_range, _CURVE_POINTS)
-                named = [*axis_column(fit.data.x_axis, x), ("Fitted", fit.predict(x))]
-                curve = by_header([*named, *band_columns(fit, x)])
-                writer.table("Curve", list(curve), _rows_of(curve))
-        if left_out := left_out_grid(fit):
+        if left_out := left_out_grid(fit or result):
             writer.table("Left out", left_out.headers, left_out.rows)
         for number, part in enumerate(described.parts, 1):
-            writer.summary(f"Fit {number}", part)
-            if part.points:
-                points = part.points()
-                writer.table(f"Points {number}", list(points), _rows_of(points))
+            writer.result(f"Fit {number}", f"Points {number}", part)
     return buffer.getvalue()
+
+
+def _fit_in(result: Any) -> Fit | None:
+    fit = getattr(result, "fit", result)
+    return fit if isinstance(fit, Fit) and not fit.failed else None
 
 
 class _Writer:
@@ -104,7 +98,7 @@ class _Writer:
                 # XlsxWriter takes text between <r> and </r> for its own XML.
                 sheet.write_string(at, column, text + " " * text.endswith("</r>"), style)
 
-    def summary(self, name: str, described: Description) -> None:
+    def result(self, name: str, points_name: str, described: Description) -> None:
         sheet = self.book.add_worksheet(name)
         sheet.set_column(0, 0, 22)
         sheet.set_column(1, 30, 16)
@@ -117,6 +111,17 @@ class _Writer:
             lines += [(row, None) for row in grid.rows]
         for at, (cells, style) in enumerate(lines):
             self.row(sheet, at, cells, style)
+        if described.points:
+            points = described.points()
+            self.table(points_name, list(points), _rows_of(points))
+
+    def curve(self, fit: Fit) -> None:
+        """The curve and its bands at even steps, to draw from."""
+        if len(fit.curve.variables) == 1:
+            x = np.linspace(*fit.data.x_range, _CURVE_POINTS)
+            named = [*axis_column(fit.data.x_axis, x), ("Fitted", fit.predict(x))]
+            columns = by_header([*named, *band_columns(fit, x)])
+            self.table("Curve", list(columns), _rows_of(columns))
 
     def table(self, name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         for count, row in enumerate(rows):

@@ -14,7 +14,7 @@ _WIDTH = 800
 # Fixed text: nothing of the user's enters it. It draws the chart that stands above the buttons.
 _BUTTONS = """
 export default function ({parentElement, data}) {
-  const row = parentElement.querySelector("div")
+  const row = parentElement.querySelector(".row")
   row.replaceChildren(...Object.entries(data.scales).map(([format, scale]) => {
     const button = document.createElement("button")
     button.textContent = `Save ${format.toUpperCase()}`
@@ -29,7 +29,8 @@ export default function ({parentElement, data}) {
 """
 _STYLE = """
 button { font: inherit; color: inherit; background: none; cursor: pointer; padding: 0.45em 0.9em;
-  margin-right: 1em; border: 1px solid var(--st-border-color); border-radius: var(--st-button-radius) }
+  margin-right: 1em; border: 1px solid var(--st-border-color);
+  border-radius: var(--st-button-radius) }
 button:hover { background: var(--st-secondary-background-color) }
 """
 
@@ -52,7 +53,7 @@ def picture_form(result: Any, page: str, figure_options: dict[str, Any]) -> None
         figure, key="export_picture", theme=None, config=config, alt="The figure to save"
     )
     buttons = st.components.v2.component(
-        "save_picture", html="<div></div>", css=_STYLE, js=_BUTTONS
+        "save_picture", html='<div class="row"></div>', css=_STYLE, js=_BUTTONS
     )
     buttons(data={"scales": PICTURE_FORMATS, "width": _WIDTH})
     st.caption(

@@ -41,7 +41,11 @@ def export_tab(
     """`key` names the page. With the `model` that made it, a fit can be kept and repeated."""
     recipe = Recipe(current.ranged(), model) if current and model else None
     table, stem = (current.table, PurePath(current.source.name).stem) if current else (None, "")
-    options = {"table": table, "grids": _derived(result, key), **picture_labels(key)}
+    options: dict[str, Any] = {
+        "table": table,
+        "grids": _derived(result, key),
+        **picture_labels(key),
+    }
     with st.container(horizontal=True):
         for suffix, (label, icon, hint) in _FILES.items():
             build = partial(file_bytes, result, suffix, **options, **figure_options)
