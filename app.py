@@ -18,6 +18,8 @@ MAIN_PAGES = (
 MORE_PAGES = (
     ("find_a_model", "Find a model", "manage_search"),
     ("forecast", "Forecast", "trending_down"),
+    ("shapes", "Shapes", "circle"),
+    ("waveforms", "Waveforms", "airwave"),
     ("many_curves", "Many curves", "stacked_line_chart"),
     ("project", "Project", "folder_open"),
 )

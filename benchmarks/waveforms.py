@@ -8,6 +8,7 @@ parameters plus one noise variance, so that even one point on the wrong side of 
 """
 
 import argparse
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -95,6 +96,7 @@ SHAPES = (
     "harmonics",
 )
 
+Study = Callable[[str, range], Iterator[tuple[bool, float]]]
 Trial = Callable[[int], tuple[Trace, Any]]
 
 
@@ -150,15 +152,16 @@ def study(name: str, seeds: range) -> Iterator[tuple[bool, float]]:
         yield trace.reached_by(fit.rss), time.process_time() - began
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=", ".join(TRIALS))
+def report(study: Study, names: list[str], arguments: list[str]) -> None:
+    """Print a row for each trial of a study."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", help=", ".join(names))
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     seeds = range(options.seed, options.seed + options.count)
     print("| trial | reached the floor | median ms | worst ms | seeds missed |\n|" + "---|" * 5)
-    for name in options.names or TRIALS:
+    for name in options.names or names:
         reached, seconds = map(np.array, zip(*study(name, seeds), strict=True))
         print(
             f"| {name} | {reached.sum()} of {len(seeds)} | {1e3 * np.median(seconds):.0f} "
@@ -167,5 +170,9 @@ def main() -> None:
         )
 
 
+def main(arguments: list[str] | None = None) -> None:
+    report(study, list(TRIALS), arguments or [])
+
+
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

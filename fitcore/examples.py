@@ -102,6 +102,19 @@ def _dates(count: int) -> Any:
     return (np.datetime64("2025-03-01") + np.arange(count)).astype(str)
 
 
+def _bore() -> dict[str, Floats]:
+    angles = np.radians(np.arange(-30, 241, 6))
+    radii = np.random.default_rng(11).normal(12.5, 0.12, len(angles))
+    x, y = 40 + radii * np.cos(angles), 25 + radii * np.sin(angles)
+    return {"x (mm)": x.round(3), "y (mm)": y.round(3)}
+
+
+def _scope() -> dict[str, Floats]:
+    wave = "0.8*ramp(2*pi*2500*x + 0.7, 0.7) + 0.15"
+    time, voltage = generate(wave, 0, 1.995e-3, 400, 0.04, seed=12).values()
+    return {"time (ms)": (1e3 * time).round(3), "voltage (V)": voltage.round(4)}
+
+
 EXAMPLES: dict[str, Example] = {
     "sine": Example(
         "Noisy sine",
@@ -138,6 +151,17 @@ EXAMPLES: dict[str, Example] = {
         "A spectral line on a flat background, with an error for each point",
         _peak,
         "A*exp(-(x - mu)^2/(2*sigma^2)) + c",
+    ),
+    "bore": Example(
+        "Round bore",
+        "Points probed on three quarters of a circle",
+        _bore,
+    ),
+    "scope": Example(
+        "Oscilloscope trace",
+        "Five cycles of a lopsided triangle wave",
+        _scope,
+        "A*ramp(2*pi*f*x + phi, s) + c",
     ),
     "cooling": Example(
         "Six cooling curves",

@@ -1,15 +1,19 @@
 """A fit described as plain, frozen data: the cache key, the saved entry and what is replayed."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from fitcore.dataset import Dataset
 from fitcore.errors import InputError
+from fitcore.models.conics import fit_circle, fit_ellipse
 from fitcore.models.formula import fit_formula
+from fitcore.models.implicit import fit_implicit
 from fitcore.models.polynomial import fit_polynomial
+from fitcore.models.waveforms import WaveformFit, fit_waveform
 from fitcore.progress import Progress, silent
 from fitcore.results.display import Estimated
 from fitcore.results.fit import Fit
+from fitcore.results.shape import ShapeFit
 from fitcore.tables import Selection, Table, select
 
 
@@ -76,8 +80,43 @@ class FormulaModel:
         )
 
 
+@dataclass(frozen=True)
+class ShapeModel:
+    kind: ClassVar[str] = "shape"
+
+    shape: Literal["circle", "ellipse", "implicit"] = "circle"
+    equation: str = ""
+    loss: str | None = None
+
+    def fit(self, data: Dataset, progress: Progress = silent) -> ShapeFit:
+        if self.shape == "implicit":
+            return fit_implicit(self.equation, data, loss=self.loss, progress=progress)
+        fit = fit_circle if self.shape == "circle" else fit_ellipse
+        return fit(data, loss=self.loss, progress=progress)
+
+
+@dataclass(frozen=True)
+class WaveformModel:
+    kind: ClassVar[str] = "waveform"
+
+    shape: str = "auto"
+    period: float | None = None
+    harmonics: int | None = None
+    loss: str | None = None
+
+    def fit(self, data: Dataset, progress: Progress = silent) -> WaveformFit:
+        return fit_waveform(
+            data,
+            shape=self.shape,
+            period=self.period,
+            harmonics=self.harmonics,
+            loss=self.loss,
+            progress=progress,
+        )
+
+
 MODEL_KINDS: dict[str, type[Model]] = {
-    model.kind: model for model in (PolynomialModel, FormulaModel)
+    model.kind: model for model in (PolynomialModel, FormulaModel, ShapeModel, WaveformModel)
 }
 
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from fitcore.tables import Table
 
 DESCRIBED_IN = {
+    "fitcore.results.shape": "shapes",
+    "fitcore.models.waveforms": "shapes",
     "fitcore.analysis.ranking": "rankings",
     "fitcore.analysis.forecast.result": "forecasts",
     "fitcore.analysis.batch": "batches",

@@ -8,6 +8,8 @@ from fitcore.figures.fit import fit_figure
 from fitcore.figures.forecast import forecast_figure
 from fitcore.figures.points import data_figure
 from fitcore.figures.ranking import ranking_figure
+from fitcore.figures.shapes import shape_figure
+from fitcore.figures.waveforms import folded_figure, spectrum_figure
 
 __all__ = [
     "CHART_CONFIG",
@@ -18,7 +20,10 @@ __all__ = [
     "degree_figure",
     "figure_for",
     "fit_figure",
+    "folded_figure",
     "forecast_figure",
     "literal",
     "ranking_figure",
+    "shape_figure",
+    "spectrum_figure",
 ]

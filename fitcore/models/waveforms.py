@@ -3,7 +3,7 @@
 import math
 import numbers
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -29,13 +29,14 @@ from fitcore.progress import Progress, part_of, silent
 from fitcore.results.curve import Curve
 from fitcore.results.estimate import information_criteria
 from fitcore.results.fit import Fit
-from fitcore.solvers.harmonics import Signal, chosen_harmonics, find_frequency, most_harmonics
+from fitcore.solvers.harmonics import Signal, chosen_harmonics, find_frequencies, most_harmonics
 from fitcore.solvers.local import scattered_rows
-from fitcore.solvers.swarm import screen
+from fitcore.solvers.swarm import Swarm, improve, screen
 
 FEWEST_POINTS = 6
 COMPARED_ROWS = 20_000
 _START_ROWS = 3000
+_FOLLOWED = 6
 _TIED_BIC = 2.0
 
 
@@ -191,7 +192,7 @@ class _Bench:
         self.fixed = {} if period is None else {"f": 1 / period}
         self.few = self._calm(_sample(data, _START_ROWS))
         self.signal = self._signal(self.few)
-        self.frequency = self.fixed.get("f") or find_frequency(
+        self.frequencies = list(self.fixed.values()) or find_frequencies(
             self._signal(self._calm(data)), self.signal, progress
         )
         self.validation: tuple[float, ...] = ()
@@ -207,14 +208,18 @@ class _Bench:
 
     def fit(self, shape: str, data: Dataset, progress: Progress) -> Fit:
         progress(0)
-        calm, frequency, bounds = self._calm(data), self.frequency, {}
+        calm = self._calm(data)
         if shape == HARMONICS:
             count, frequency = self._harmonics(calm)
             formula = parse_formula(harmonic_formula(count, self.time))
+            curve = constrained_curve(formula, None, None, self.fixed)[0]
+            starts = np.array([[frequency * (name == "f") for name in curve.free]])
+            start = screen(curve.problem(self.few), starts).values[0]
         else:
-            formula, bounds = parse_formula(WAVES[shape].formula(self.time)), WAVES[shape].bounds
-        curve = constrained_curve(formula, None, bounds, self.fixed)[0]
-        solved = curve.moved(self._start(shape, curve, frequency)).refit(calm, progress)
+            formula = parse_formula(WAVES[shape].formula(self.time))
+            curve = constrained_curve(formula, None, WAVES[shape].bounds, self.fixed)[0]
+            start = self._start(shape, curve)
+        solved = curve.moved(start).refit(calm, progress)
         if (values := _conventional(shape, solved.curve)) is not None:
             solved = curve.moved(values).refit(calm, progress)
         if self.loss:
@@ -223,7 +228,7 @@ class _Bench:
 
     def _harmonics(self, data: Dataset) -> tuple[int, float]:
         """Their number, and the frequency at which they fit best."""
-        signal, frequency = self._signal(data), self.frequency
+        signal, frequency = self._signal(data), self.frequencies[0]
         most = max(most_harmonics(len(data), MAX_HARMONICS), self.harmonics or 1)
         for again in (False, True):
             errors = signal.held_out_squares(frequency, most)
@@ -237,16 +242,25 @@ class _Bench:
         self.validation = tuple((size * np.sqrt(errors[np.isfinite(errors)] / len(data))).tolist())
         return count, frequency
 
-    def _start(self, shape: str, curve: Curve, frequency: float) -> Floats:
+    def _start(self, shape: str, curve: Curve) -> Floats:
         """The best of a grid over the shape's own parameters, at the fundamental's phase."""
-        grid: dict[str, Any] = {"f": [frequency]}
-        if shape != HARMONICS:
-            shifts = np.array([0, np.pi] if shape == "sawtooth" else [0])[:, None] + [0, -0.1, 0.1]
-            grid |= {"phi": self.signal.phase(frequency) + shifts.ravel(), **WAVES[shape].grid}
-        if "tau" in grid:
-            grid["tau"] = grid["tau"] * self.signal.span
-        starts = np.array(list(product(*(grid.get(name, [0.0]) for name in curve.free))))
-        outcome = screen(curve.problem(self.few), starts)
+        wave, problem = WAVES[shape], curve.problem(self.few)
+
+        def screened(frequency: float) -> Swarm:
+            phase = self.signal.phase(frequency)
+            trials = [{"f": frequency, **trial} for trial in wave.trials(phase, self.signal.span)]
+            starts = [[trial.get(name, 0.0) for name in curve.free] for trial in trials]
+            return screen(problem, np.array(starts))
+
+        first, *others = self.frequencies
+        outcome = screened(first)
+        if outcome.cost.min() > 0.2 * problem.weighted(problem.y - problem.y.mean()).var() * len(
+            problem
+        ):
+            outcome = reduce(Swarm.joined, map(screened, others), outcome)
+        outcome = outcome.take(np.argsort(outcome.cost)[:_FOLLOWED])
+        if not problem.structure.jumps:
+            outcome = improve(problem, outcome.values, 12, 1e-2 / len(problem))
         return np.asarray(outcome.values[np.argmin(outcome.cost)])
 
     def searched(self, shape: str, fit: Fit, progress: Progress) -> Fit:
@@ -277,6 +291,12 @@ def _conventional(shape: str, curve: Curve) -> Floats | None:
     if now["A"] < 0 and shape != "sawtooth":
         new |= {"A": -now["A"], "phi": now["phi"] + np.pi}
         new |= {share: 1 - now[share] for share in ("d", "s") if share in now}
+    if "r" in new and (short := min(new["d"], 1 - new["d"])) < new["r"]:
+        # Edges that meet before they reach their level belong to a lower trapezoid with no top.
+        rise = (short + new["r"]) / 2
+        side, height = math.copysign(1, 0.5 - new["d"]), new["A"] * rise / new["r"]
+        new |= {"c": new["c"] - side * (new["A"] - height), "A": height}
+        new |= {"d": 0.5 - side * (0.5 - rise), "r": 0.9 * rise}
     new["phi"] = math.remainder(new["phi"], 2 * np.pi)
     return None if new == now else np.array(list(new.values()))
 

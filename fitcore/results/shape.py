@@ -141,8 +141,9 @@ class ShapeFit(Estimated):
         noise = float(np.sqrt(np.mean(distances**2)))
         if (shift := bend * noise**2 / 2) > 0.75 * noise / np.sqrt(count):
             message = (
-                "The scatter is large for so tight a curve. If it is noise in both x and y, it moves "
-                f"the best fit outwards by about {shift * self.frame.unit:.2g}, which the errors "
+                "The scatter is large for so tight a curve. If it is noise in both x and y, it "
+                f"moves the best fit outwards by about {shift * self.frame.unit:.2g}, which the "
+                "errors "
                 "do not cover."
             )
             notices.append(Notice("curvature_bias", message, "warning"))

@@ -102,7 +102,23 @@ def _rounding(problem: Problem) -> float:
 
 def _settled(cells: Cells, progress: Progress) -> Solution:
     """The best values within the cell. Along any way that the cost is flat, its middle."""
-    problem, here = cells.problem, np.zeros(len(cells.axes))
+    problem = cells.problem
+    for _ in range(4):
+        move = _best_move(cells)
+        limit = problem.cost(cells.values) * (1 + 1e-6) + _rounding(problem)
+        # The walls are only tangents to the true ones, which curve, so a long move may cross one.
+        for share in (1, 0.8, 0.4, 0):
+            outcome = screen(problem, cells.at(share * move[None]))
+            if outcome.cost[0] <= limit:
+                break
+        if share in (0, 1) or not (nearer := Cells(problem, outcome.values[0])).hard.any():
+            break
+        cells = nearer
+    return solve_holding(problem, outcome.values[0], cells.hard, progress)
+
+
+def _best_move(cells: Cells) -> Floats:
+    here = np.zeros(len(cells.axes))
     gaps, normals = cells.walls(here)
     aims = np.vstack([np.eye(len(here)), cells.rays[len(here) :][: 3 * len(here) - 3]])
     move = np.mean([farthest_within(gaps, normals, aim, here) for aim in (*aims, *-aims)], axis=0)
@@ -116,11 +132,7 @@ def _settled(cells: Cells, progress: Progress) -> Solution:
         target = (slopes @ back).T @ (misfit - slopes @ move)
         found = nearest_within(room / lengths, normals @ back / lengths[:, None], target)
         move = move if found is None else move + back @ found
-    solution = solve_holding(problem, cells.at(move), cells.hard, progress)
-    # The walls are only tangents to the true ones, which curve.
-    if solution.cost <= problem.cost(cells.values) * (1 + 1e-6) + _rounding(problem):
-        return solution
-    return solve_holding(problem, cells.values, cells.hard, progress)
+    return np.asarray(move)
 
 
 def _neighbours(cells: Cells, origin: Floats, variance: float) -> tuple[Floats, Swarm]:

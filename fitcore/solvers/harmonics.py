@@ -112,8 +112,11 @@ def most_harmonics(count: int, limit: int) -> int:
     return int(np.clip((count - 2) // 3, 1, limit))
 
 
-def find_frequency(whole: Signal, sample: Signal, progress: Progress) -> float:
-    """The fundamental frequency. All the points give the spectrum, and a sample does the rest."""
+def find_frequencies(whole: Signal, sample: Signal, progress: Progress) -> list[float]:
+    """Candidates for the fundamental, best first; the strongest line is always among them.
+
+    All the points give the spectrum, and a sample does the rest.
+    """
     spectrum = periodogram(whole.x, whole.y)
     peaks, heights = spectrum.peaks(_PEAKS)
     peaks = peaks[heights >= 0.5 * heights.max(initial=0.0)] / (2 * np.pi)
@@ -133,7 +136,7 @@ def find_frequency(whole: Signal, sample: Signal, progress: Progress) -> float:
         progress(0.5 + done / 6)
         frequency = sample.refined(trial, harmonics if trial * whole.span >= 1.5 else 1)
         finals.append((sample.score(frequency, most)[0], frequency))
-    return min(finals)[1]
+    return [frequency for _, frequency in sorted(finals)]
 
 
 def chosen_harmonics(held_out: Floats, count: int) -> int:

@@ -67,7 +67,9 @@ class Locus:
     def frame(self, x: Floats, y: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         """The unit normal, F/|∇F|, and how fast the normal turns along and across the curve."""
         level, across, up, xx, xy, yy = self.slopes(x, y, second=True)
-        inverse = 1 / np.sqrt(across * across + up * up)
+        steepness = np.sqrt(across * across + up * up)
+        # Not 1/steepness, which would be 0 after an overflow, and put the curve at every point.
+        inverse = steepness / (steepness * steepness)
         nx, ny = across * inverse, up * inverse
         squared, both = nx * nx, nx * ny
         bend = (xx + (yy - xx) * squared - 2 * xy * both) * inverse

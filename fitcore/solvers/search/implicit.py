@@ -6,6 +6,7 @@ nowhere near the points, so they only propose: what ranks the starts is a walk t
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -34,7 +35,8 @@ def rough_distances(problem: DistanceProblem, starts: Floats) -> Floats:
     x, y = u, v = problem.columns["x"], problem.columns["y"]
     for _ in range(5):
         level, across, up = locus.slopes(u, v)
-        ratio = level / (across * across + up * up)
+        squared = across * across + up * up
+        ratio = np.where(squared < np.inf, level / squared, np.nan)
         u, v = u - ratio * across, v - ratio * up
     # A walk that is still going has far to go.
     distances = np.hypot(u - x, v - y) + 30 * np.abs(ratio) * np.hypot(across, up)
@@ -46,17 +48,21 @@ def find_curve(
     problem: DistanceProblem, given: Mapping[str, float], progress: Progress
 ) -> Solution | None:
     """The best fit found, with the `given` values in every start. The problem is a small one."""
+    rounds: Iterator[Floats]
     if len(given) == len(problem.free):
         rounds = iter([np.array([[given[name] for name in problem.free]])])
     elif (explicit := _explicit(problem)) is not None:
         found = find_minimum(explicit, given, Effort(), progress)
         rounds = iter([found.best.values[None]] if found else [])
+        # A fast enough wave passes near any point, so no blind search must look for one.
+        if not problem.structure.waves:
+            rounds = chain(rounds, _rounds(problem, given))
     else:
         rounds = _rounds(problem, given)
     solutions: list[Solution] = []
     for count, starts in enumerate(rounds):
         before = min((solution.cost for solution in solutions), default=np.inf)
-        report = part_of(progress, count, _MOST_ROUNDS)
+        report = part_of(progress, count, _MOST_ROUNDS + 1)
         solutions += [solve_local(problem, start, report) for start in starts]
         solutions.sort(key=lambda solution: solution.cost)
         if solutions and solutions[0].cost > 0.999 * before and _is_close(problem, solutions[0]):

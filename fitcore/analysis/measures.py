@@ -1,0 +1,113 @@
+"""What people want to know of a waveform or a shape, with errors and units."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitcore.analysis.quantities import Quantity, derive
+from fitcore.axis import Axis
+from fitcore.formula import evaluate_expression, parse_expression
+from fitcore.models.waveforms import WaveformFit
+from fitcore.models.waves import HARMONICS
+from fitcore.results.display import Estimated
+from fitcore.results.rounding import with_error
+from fitcore.results.shape import ShapeFit
+from fitcore.results.units import frequency_unit, in_base_unit, prefixed, time_unit
+
+Unit = tuple[float, str]
+"""A factor, and the unit that a number has after it."""
+
+_PERCENT, _DEGREES = (100.0, "%"), (180 / math.pi, "°")
+
+
+@dataclass(frozen=True)
+class Measure(Quantity):
+    """The numbers are in `unit`, which has no SI prefix; the text has one.
+
+    What follows from a hard edge has an interval but no standard error.
+    """
+
+    label: str
+    unit: str
+
+    def __str__(self) -> str:
+        size = max(abs(self.value), self.stderr if self.stderr > 0 else 0)
+        divisor, unit = prefixed(size, self.unit)
+        text = with_error(self.value / divisor, self.stderr / divisor)
+        if math.isnan(self.lower):
+            text = f"{self.value / divisor:.4g}"
+        elif math.isnan(self.stderr) and self.lower < self.upper:
+            ends = self.lower / divisor, self.upper / divisor
+            decimals = max(0, 1 - math.floor(math.log10(ends[1] - ends[0])))
+            text = " to ".join(f"{end:.{decimals}f}" for end in ends)
+        return text + unit if unit in ("", "°", "%") else f"{text} {unit}"
+
+
+def _measure(result: Estimated, label: str, formula: str, unit: Unit, level: float) -> Measure:
+    """`formula` is in the parameters; it may rise or fall with one that places a hard edge."""
+    found, (factor, name) = derive(result, formula, level), unit
+    ends = [found.lower, found.upper]
+    used = parse_expression(formula, result.params).variables
+    if edges := {name: ends for name, ends in result.estimate.edges.items() if name in used}:
+        ends = sorted(evaluate_expression(formula, result.params | edges).tolist())
+    stderr = found.stderr or math.nan
+    return Measure(
+        found.value * factor, stderr * factor, ends[0] * factor, ends[1] * factor, label, name
+    )
+
+
+def _height_unit(axis: Axis) -> Unit:
+    return _PERCENT if axis.percent else in_base_unit(axis.unit)
+
+
+def wave_measures(fit: WaveformFit, level: float = 0.95) -> dict[str, Measure]:
+    """The amplitude is half the height from trough to peak; for harmonics, of the first."""
+    height, time, names = _height_unit(fit.data.y_axis), time_unit(fit.data.x_axis), fit.params
+    summed = fit.shape == HARMONICS
+    rows = {
+        "amplitude": (
+            ("Amplitude of the fundamental", "hypot(a1, b1)", height)
+            if summed
+            else ("Amplitude", "abs(A)", height)
+        ),
+        "frequency": ("Frequency", "f", frequency_unit(fit.data.x_axis)),
+        "period": ("Period", "1/f", time),
+        "phase": ("Phase", "arctan2(a1, b1)" if summed else "phi", _DEGREES),
+        "offset": ("Offset", "c", height),
+    }
+    if "d" in names:
+        rows["symmetry"] = "Duty cycle", "d", _PERCENT
+    elif not summed:
+        known = str(int(names["A"] > 0)) if fit.shape == "sawtooth" else "0.5"
+        rows["symmetry"] = "Symmetry", "s" if "s" in names else known, _PERCENT
+    if "r" in names:
+        rows["rise_time"] = "Rise time", "r/f", time
+    if "tau" in names:
+        rows["decay_time"] = "Decay time", "tau", time
+    if overtones := [f"{name}^2" for name in names if name[0] in "ab" and name[1:] != "1"]:
+        distortion = f"sqrt(({' + '.join(overtones)})/(a1^2 + b1^2))"
+        rows["distortion"] = "Harmonic distortion", distortion, _PERCENT
+    rmse = float(np.sqrt(np.mean(fit.residuals**2))) * height[0]
+    measures = {key: _measure(fit, *row, level) for key, row in rows.items()}
+    return measures | {"rmse": Measure(rmse, math.nan, math.nan, math.nan, "RMSE", height[1])}
+
+
+def shape_measures(fit: ShapeFit, level: float = 0.95) -> dict[str, Measure]:
+    """Lengths have a unit only if x and y share it."""
+    unit = fit.data.x_axis.unit if fit.data.x_axis.unit == fit.data.y_axis.unit else ""
+    length, area = in_base_unit(unit), (1.0, f"{unit}²" if unit else "")
+    rows = {}
+    if fit.kind == "circle":
+        rows = {
+            "diameter": ("Diameter", "2*r", length),
+            "circumference": ("Circumference", "2*pi*r", length),
+            "area": ("Area", "pi*r^2", area),
+        }
+    elif fit.kind == "ellipse":
+        rows = {
+            "tilt": ("Tilt", "angle", _DEGREES),
+            "eccentricity": ("Eccentricity", "sqrt(1 - (b/a)^2)", (1.0, "")),
+            "area": ("Area", "pi*a*b", area),
+        }
+    return {key: _measure(fit, *row, level) for key, row in rows.items()}
