@@ -149,9 +149,7 @@ def growth_rows():
         ),
     }
     for label, (make, fit) in jobs.items():
-        runs = [
-            lambda points=make(count), fit=fit: complete(fit(*points)) for count in (10**6, 10**7)
-        ]
+        runs = [lambda xy=xy, fit=fit: complete(fit(*xy)) for xy in map(make, (10**6, 10**7))]
         times, sizes = best_times(*runs), [megabytes(run) for run in runs]
         yield [
             label,

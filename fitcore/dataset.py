@@ -12,6 +12,8 @@ from fitcore.axis import Axis
 from fitcore.errors import InputError
 from fitcore.notices import Notice, listed
 
+SIZE_LIMIT = 1e140
+
 
 @dataclass(frozen=True, eq=False)
 class LeftOut:
@@ -192,7 +194,21 @@ def make_dataset(
         if errors is not None:
             remedy = "Errors must be above 0: correct those rows or exclude them."
             _refuse(data, errors <= 0, f"The error ({name}) is zero or negative", remedy)
+    _require_squarable(data)
     return data
+
+
+def _require_squarable(data: Dataset) -> None:
+    with np.errstate(all="ignore"):
+        y = data.y if data.sigma is None else data.y / data.sigma
+        squares = float(y @ y)
+    if not SIZE_LIMIT**-2 < squares < SIZE_LIMIT**2 and y.any():
+        at = int(np.argmax(np.abs(y)))
+        raise InputError(
+            f"{data.y_axis.name} is too {'large' if squares > 1 else 'small'} to be squared: row "
+            f"{data.rows[at]} holds {data.y[at]:g}. Sizes, also as multiples of their errors, must "
+            f"be from {1 / SIZE_LIMIT:g} to {SIZE_LIMIT:g}. Change the units, or exclude that row."
+        )
 
 
 def _axis_of(column: Any, fallback: str) -> Axis:

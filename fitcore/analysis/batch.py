@@ -171,7 +171,10 @@ def fit_many(
             totals[stack.members] = total_squares(stack)
         r_squared = np.where(totals > 0, 1 - rows.rss / totals, np.nan)
     if failed := int(np.isnan(rows.rss).sum()):
-        message = f"{failed:,} of {len(curves):,} curves could not be fitted. The table gives each reason."
+        message = (
+            f"{failed:,} of {len(curves):,} curves could not be fitted. The table gives each "
+            "reason."
+        )
         notices.insert(0, Notice("curves_failed", message, "warning"))
     return Batch(curves, model, rows, r_squared, shared, tuple(notices))
 
@@ -255,7 +258,8 @@ def _fit_jointly(
     variance = 1.0 if job.absolute else found.costs.sum() / dof if dof > 0 else np.nan
     errors = np.sqrt(found.variances * variance)
     notes = [
-        f"No error exists for {listed(np.array(job.curve.free)[absent])}: at a bound, or not determined."
+        f"No error exists for {listed(np.array(job.curve.free)[absent])}: at a bound, or not "
+        "determined."
         if absent.any()
         else ""
         for absent in np.isnan(errors)

@@ -72,7 +72,8 @@ class CurveSet:
         self.labels = names if labels is None else list(labels)
         if not names or len(self.labels) != len(names):
             raise InputError(
-                f"There are {len(names)} curves and {len(self.labels)} labels. Give at least one of each."
+                f"There are {len(names)} curves and {len(self.labels)} labels. Give at least one "
+                "of each."
             )
         self.formula, self.stacks = self._as_matrix() or self._one_by_one()
 

@@ -196,7 +196,7 @@ class _Scorer:
     ) -> _Scores:
         count, training, validation = len(self.data), [], []
         for done, (groups, turns) in enumerate(partitions):
-            triangles = []
+            triangles: list[Floats] = []
             for rows in groups:
                 progress((done + len(triangles) / len(groups)) / len(partitions))
                 triangles.append(sweep.triangle_of(*self._arguments(rows)))

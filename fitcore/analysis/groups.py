@@ -52,7 +52,8 @@ def curves_by_group(
     codes, values = pd.factorize(table.column(column).values, use_na_sentinel=False)
     if len(values) > MAX_GROUPS:
         raise InputError(
-            f"{column} has {len(values):,} different values, and the limit is {MAX_GROUPS:,} groups."
+            f"{column} has {len(values):,} different values, and the limit is {MAX_GROUPS:,} "
+            "groups."
         )
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     curves = {}

@@ -38,12 +38,10 @@ class Influence:
 def influence(fit: Fit) -> Influence:
     estimate = fit.estimate
     leverage = fit.curve.stderr(dict(fit.data.variables), fit.curve_unit_spread)
-    if estimate.scale is not None:
-        leverage *= estimate.scale
-    leverage **= 2
-    if estimate.robustness:
-        leverage *= estimate.robustness.weights
     with np.errstate(all="ignore"):
+        leverage = (leverage if estimate.scale is None else leverage * estimate.scale) ** 2
+        if estimate.robustness:
+            leverage *= estimate.robustness.weights
         freedom = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
         standardized = estimate.weighted_residuals / (estimate.noise * np.sqrt(freedom))
         cook = standardized**2 * leverage / freedom / max(estimate.fitted_count, 1)

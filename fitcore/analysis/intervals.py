@@ -18,7 +18,7 @@ from fitcore.solvers.swarm import improve
 Intervals = dict[str, tuple[float, float]]
 
 MAX_RESAMPLES = 100_000
-_MOST_STRIDES = 24
+_MOST_STRIDES = 36
 
 
 def _require_result(fit: Fit) -> None:
@@ -34,7 +34,8 @@ def profile_intervals(fit: Fit, level: float = 0.95, progress: Progress = silent
     _require_result(fit)
     if fit.estimate.robustness or fit.data.x_sigma is not None:
         raise InputError(
-            "Profiles need plain least squares. With a robust loss or errors in x, use the bootstrap."
+            "Profiles need plain least squares. With a robust loss or errors in x, use the "
+            "bootstrap."
         )
     intervals, problem = fit.estimate.intervals(level), fit.curve.problem(fit.data)
     # For a linear model the usual interval is the profile.
@@ -78,11 +79,12 @@ class _Profile:
         stride = self.fit.stderr[self.problem.free[self.at]]
         if not stride > 0:
             stride = 0.1 * abs(best) or float(self.fit.curve_unit_spread.units[self.at]) or 1e-3
-        # Short first strides keep to the valley, and keep a scale from leaping over zero.
-        stride = min(stride, 0.4 * abs(best)) if abs(best) > 0.01 * stride else stride
         near = best
         for _ in range(_MOST_STRIDES):
             far = near + side * stride
+            # Zero is often a wall, such as a pole, and must be met rather than leapt over.
+            if abs(near) > 1e-3 * abs(best) and far / near < 0.4:
+                far, stride = 0.4 * near, abs(near)
             far = limit if side * (far - limit) >= 0 else far
             distance, values = self._distance(far)
             if distance >= wanted:
@@ -123,7 +125,8 @@ def bootstrap_intervals(
     draws = draws[np.isfinite(draws).all(axis=1)]
     if len(draws) < 0.9 * resamples:
         raise InputError(
-            "More than a tenth of the refits failed, so the bootstrap would mislead. Use profile intervals."
+            "More than a tenth of the refits failed, so the bootstrap would mislead. Use profile "
+            "intervals."
         )
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
     absent = {*fit.estimate.fixed, *fit.estimate.undetermined}
@@ -163,5 +166,5 @@ def _refits(fit: Fit, curves: Floats) -> Floats:
     with np.errstate(all="ignore"):
         swarm = improve(problem, np.tile(fit.curve.values, (len(curves), 1)), 200, 1e-9)
     params, jacobian = fit.curve.parameters()
-    moves = np.where(swarm.settled[:, None], swarm.values - fit.curve.values, np.nan)
+    moves = np.where(swarm.settled[:, None], swarm.values, np.nan) - fit.curve.values
     return np.asarray(np.array(list(params.values())) + moves @ jacobian.T)

@@ -26,7 +26,7 @@ _PATTERN = "The residuals follow a pattern along x, so the errors are too small.
 
 @dataclass(frozen=True, eq=False)
 class BatchJob:
-    """What all curves have in common. `options` are start, bounds and fixed as the user gave them."""
+    """What all curves have in common. `options` are the start, bounds and fixed values."""
 
     text: str
     curve: Curve
@@ -159,7 +159,8 @@ def _alone(job: BatchJob, stack: Stack, row: int, progress: Progress) -> Rows:
     try:
         if stack.counts[row] < len(job.curve.free):
             raise InputError(
-                f"It has {stack.counts[row]} usable points, too few for {len(job.curve.free)} parameters."
+                f"It has {stack.counts[row]} usable points, too few for {len(job.curve.free)} "
+                "parameters."
             )
         fit = job.fit_alone(stack, row, progress)
     except InputError as error:

@@ -24,7 +24,8 @@ def constrained_curve(
     tree = expanded(formula.tree)
     if not formula.parameters:
         raise InputError("The formula has no parameters to fit. Add one, as in a*x + b.")
-    if any(not math.isfinite(node.value) for node in walk(tree)):
+    constants = (expanded(node) for node in walk(formula.tree) if not node.symbols)
+    if not all(math.isfinite(node.value) for node in (*constants, *walk(tree))):
         raise InputError(
             "A constant part of the formula is not a finite number, as with 1/0, sqrt(-1) or 9^9^9."
         )
@@ -35,7 +36,7 @@ def constrained_curve(
     given = {
         name: _number(v, f"The start of {name}") for name, v in _entries(formula, start, "start")
     }
-    limits = {name: _range(pair, name) for name, pair in _entries(formula, bounds, "bounds")}
+    limits = {name: checked_range(pair, name) for name, pair in _entries(formula, bounds, "bounds")}
     for name, (low, high) in limits.items():
         value = held.get(name, given.get(name, low))
         if not low <= value <= high:
@@ -78,7 +79,7 @@ def _number(value: Any, what: str, infinite: bool = False) -> float:
     return number
 
 
-def _range(pair: Any, name: str) -> tuple[float, float]:
+def checked_range(pair: Any, name: str) -> tuple[float, float]:
     try:
         low, high = pair
     except (TypeError, ValueError):

@@ -44,14 +44,17 @@ def finish(
     scale, absolute, robustness = data.scale, data.absolute, None
     findings = [*findings, *formula.notices, *data.notices]
     sigma = np.ones(len(data)) if data.sigma is None and loss else data.sigma
-    if data.x_sigma is not None:
+    if data.x_sigma is not None and solved.solution.cost < np.inf:
         if not absolute:
             sigma = _y_errors_from_scatter(data, solved)
-            message = "The size of the errors in y was estimated from the scatter that the errors in x leave."
+            message = (
+                "The size of the errors in y was estimated from the scatter that the errors in x "
+                "leave."
+            )
             findings.append(Notice("y_errors_estimated", message))
         assert sigma is not None
         solved, scale = _with_x_errors(data, solved, sigma, data.x_sigma, progress)
-    if loss:
+    if loss and solved.solution.cost < np.inf:
         assert sigma is not None
         solved, robustness = _with_loss(data, solved, sigma, scale, loss, progress)
     curve, solution = solved.curve, solved.solution
@@ -69,6 +72,7 @@ def finish(
         edges=solution.edges,
         robustness=robustness,
         findings=tuple(findings),
+        linear=curve.is_linear(data),
     )
     return Fit(formula, data, curve, solution.spread, estimate)
 
@@ -118,7 +122,12 @@ def _y_errors_from_scatter(data: Dataset, solved: Solved) -> Floats:
         )
 
     least = 1e-3
-    return shape * most * (brentq(excess, least, 1.001) if excess(least) > 0 else least)
+    most = max(most, 1e-12 * float(np.abs(data.y / shape).max()), 1e-140)
+    return (
+        shape
+        * most
+        * (brentq(excess, least, 1.001) if excess(least) > 0 > excess(1.001) else least)
+    )
 
 
 def _with_loss(

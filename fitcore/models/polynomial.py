@@ -13,7 +13,7 @@ from fitcore.dataset import Dataset, make_dataset
 from fitcore.errors import InputError
 from fitcore.formula import Formula, parse_formula
 from fitcore.formula.calculus import simplified
-from fitcore.formula.tree import ONE, Node, call, number, symbol
+from fitcore.formula.tree import ONE, ZERO, Node, call, factors, number, symbol
 from fitcore.models.finish import checked_loss, finish
 from fitcore.notices import Notice
 from fitcore.progress import Progress, silent
@@ -68,6 +68,20 @@ class PolynomialCurve(Curve):
             zeros,
         )
 
+    @classmethod
+    def standing_for(cls, curve: Curve, data: Dataset) -> Self | None:
+        """A typed formula in consecutive powers of x, which keeps far more digits in this form."""
+        problem = curve.problem(data)
+        plain = not (problem.bounded or curve.constants) and problem.structure.offset is ZERO
+        if not plain or len(curve.variables) > 1:
+            return None
+        monomials = (_monomial(slope, curve.variables[0]) for slope in problem.structure.slopes)
+        powers, multipliers = zip(*monomials, strict=True)
+        lowest, highest = min(powers), max(powers)
+        if lowest < 0 or highest > MAX_DEGREE or sorted(powers) != list(range(lowest, highest + 1)):
+            return None
+        return cls.over(data, curve.names, powers, multipliers)
+
     @property
     def degree(self) -> int:
         return max(self.powers)
@@ -121,6 +135,20 @@ class PolynomialCurve(Curve):
         highest, *rest = map(number, self.centred()[::-1])
         horner = reduce(lambda inner, term: call("add", term, call("mul", u, inner)), rest, highest)
         return simplified("mul", simplified("pow", x, number(min(self.powers))), horner)
+
+
+def _monomial(node: Node, variable: str) -> tuple[int, float]:
+    """The power and factor of a term such as x^2/2; the power is -1 for anything else."""
+    power, factor = 0.0, 1.0
+    for side, part in factors(node):
+        base, exponent = part.args if part.op == "pow" else (part, None)
+        if part.op == "number" and part.value:
+            factor *= part.value**side
+        elif base is symbol(variable) and (exponent is None or exponent.op == "number"):
+            power += side * (exponent.value if exponent else 1)
+        else:
+            return -1, 1.0
+    return (int(power), factor) if power % 1 == 0 else (-1, 1.0)
 
 
 @cache
@@ -194,6 +222,9 @@ def fit_polynomial(
     solved = PolynomialCurve.over(data, formula.parameters, powers).refit(data)
     findings = []
     if solved.solution.spread.open.size:
-        message = "Of all the curves that fit best, this is the minimum-norm one, with x scaled to run from -1 to 1 and the constant left free."
+        message = (
+            "Of all the curves that fit best, this is the minimum-norm one, with x scaled to run "
+            "from -1 to 1 and the constant left free."
+        )
         findings.append(Notice("minimum_norm", message))
     return finish(formula, data, solved, loss, findings, progress)

@@ -24,8 +24,8 @@ def curve_notices(data: Dataset, curve: Curve, estimate: Estimate, total: float)
         notices.append(Notice("no_better_than_constant", message, "warning"))
     if _leaves_structure(data, estimate):
         message = (
-            "The residuals are not just noise: they follow a pattern along x, so the errors are too "
-            "small. Look at the residual plot, and try another model or a narrower range."
+            "The residuals are not just noise: they follow a pattern along x, so the errors are "
+            "too small. Look at the residual plot, and try another model or a narrower range."
         )
         notices.append(Notice("residual_structure", message, "warning"))
     if (pole := pole_inside(curve, *data.x_range)) is not None:
@@ -41,12 +41,27 @@ def _no_better_than_constant(data: Dataset, curve: Curve, estimate: Estimate, to
     if estimate.robustness or data.x_sigma is not None or not estimate.dof or not total:
         return False
     if estimate.rss >= total * (1 - 1e-9):
+        if _is_one_feature_of_several(data, curve, estimate):
+            return False
         return not curve.is_polynomial or len(curve.free) > 1 or estimate.rss > total * (1 + 1e-9)
     extra = max(estimate.fitted_count - 1, 1)
     gain = (total - estimate.rss) / extra / max(estimate.rss / estimate.dof, 1e-300)
     # A search over frequencies or positions finds something even in pure noise.
-    tries = len(data) / 2 if curve.problem(data).structure.waves else 1
+    tries = 1.0
+    if not estimate.linear:
+        structure = curve.problem(data).structure
+        roams = len(structure.nonlinear) > 1 or structure.waves or structure.jumps
+        tries = len(data) / 2 if roams else 2
     return estimate.rss > total / 2 and bool(fdtrc(extra, estimate.dof, gain) * tries > 0.05)
+
+
+def _is_one_feature_of_several(data: Dataset, curve: Curve, estimate: Estimate) -> bool:
+    """One peak among others, with no baseline in the formula, loses to a constant but is real."""
+    if estimate.linear or (structure := curve.problem(data).structure).waves:
+        return False
+    amplitudes = (curve.free[at] for at in structure.amplitudes)
+    seen = any(abs(estimate.params[name]) > 2 * estimate.stderr[name] for name in amplitudes)
+    return seen and bool(np.ptp(data.y - estimate.residuals) > 0.1 * np.ptp(data.y))
 
 
 def _leaves_structure(data: Dataset, estimate: Estimate) -> bool:
@@ -81,7 +96,7 @@ def pole_inside(curve: Curve, low: float, high: float) -> float | None:
             x = np.linspace(x[flips[0]], x[flips[0] + 1], _POLE_GRID)
         else:
             # A zero above the line may cancel it, as in sin(x)/x.
-            if np.fmax.reduce(np.abs(curve.value({name: x}))) > 1e4 * usual:
+            if np.fmax.reduce(np.abs(curve.value({name: x}))) / 1e4 > usual:
                 return float(x[0])
     return None
 

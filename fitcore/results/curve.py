@@ -53,6 +53,9 @@ class Curve:
         """The derivative by a variable, as a curve in the same coordinates."""
         return replace(self, tree=derivative(self.tree, variable))
 
+    def is_linear(self, data: Dataset) -> bool:
+        return self.is_polynomial or not self.problem(data).structure.nonlinear
+
     def problem(self, data: Dataset) -> Problem:
         return self.problem_of(data.variables, data.y, data.scale)
 
@@ -109,7 +112,10 @@ class Curve:
 
     def solved(self, problem: Problem, solution: Solution) -> Solved:
         with np.errstate(all="ignore"):
-            return Solved(self.moved(solution.values), solution, problem.residuals(solution.values))
+            residuals = problem.residuals(solution.values)
+            if not np.isfinite(residuals.sum()):
+                solution = replace(solution, cost=np.inf, converged=False)
+        return Solved(self.moved(solution.values), solution, residuals)
 
     def _refit_linear(self, data: Dataset) -> Solved | None:
         """None where the answer breaks a bound, or the model is not defined at some point."""

@@ -64,6 +64,11 @@ class Estimated(Displayed):
         return self.estimate.converged
 
     @property
+    def failed(self) -> bool:
+        """Whether the values must not be taken as a result; the notices say why."""
+        return not self.converged
+
+    @property
     def notices(self) -> tuple[Notice, ...]:
         return self.estimate.notices
 

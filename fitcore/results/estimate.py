@@ -10,8 +10,9 @@ from scipy.special import chdtrc, ndtri, stdtrit
 
 from fitcore.arrays import Floats, Mask
 from fitcore.errors import InputError
-from fitcore.notices import Notice, listed
+from fitcore.notices import Notice
 from fitcore.results.rounding import with_error
+from fitcore.results.verdicts import noise_notices, standing_notices
 from fitcore.solvers.blocks import norms
 from fitcore.solvers.robust import Robustness
 from fitcore.solvers.spread import Spread
@@ -27,6 +28,7 @@ class Estimate:
     unweighted, and `scale` weights them. With `absolute`, the weights are true inverse errors, and
     otherwise the noise is estimated from the scatter. `edges` gives the range of each parameter
     that places a jump. `findings` are the notices that only the maker of the fit can give.
+    The errors of a `linear` model are exact however large they are.
     """
 
     params: dict[str, float]
@@ -40,6 +42,7 @@ class Estimate:
     edges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     robustness: Robustness | None = None
     findings: tuple[Notice, ...] = ()
+    linear: bool = False
 
     @property
     def n(self) -> int:
@@ -95,21 +98,22 @@ class Estimate:
     @cached_property
     def undetermined(self) -> tuple[str, ...]:
         """The parameters that the data leave open, alone or in some combination."""
-        values, spread = np.array(list(self.params.values())), self.spread
+        open_ = np.isnan(self.unit_spread.stderr)
+        if self.linear or not (tangled := self.unit_spread.tangled).any():
+            return self._named(open_)
+        # A valley that is all but flat, or runs off to infinity, has no errors worth the name.
         with np.errstate(all="ignore"):
-            tangled = self.unit_spread.stderr > 1e5 * self.unit_spread.units
-            vague = (
-                tangled & (spread.stderr > 1e3 * np.abs(values)) & (self.rmse > 1e-12 * self._size)
-            )
-        return self._named(np.isnan(self.unit_spread.stderr) | vague)
+            vagueness = tangled * self.spread.stderr / np.abs(list(self.params.values()))
+            flat = (vagueness > 100).any()
+        return self._named(open_ | (flat & (vagueness > 1)))
 
-    @property
-    def _size(self) -> float:
-        units = self.unit_spread.units
-        moved = units > 0
-        return float(np.abs(list(self.params.values()))[moved] @ (1 / units[moved])) / math.sqrt(
-            self.n
-        )
+    @cached_property
+    def barely_determined(self) -> tuple[str, ...]:
+        if self.linear or not self.converged:
+            return ()
+        loose = self.spread.stderr > np.abs(list(self.params.values()))
+        loose &= self.unit_spread.stderr / 10 > self.unit_spread.units
+        return self._named(loose) if loose.sum() > 1 else ()
 
     def _named(self, chosen: Mask) -> tuple[str, ...]:
         return tuple(name for name, is_chosen in zip(self.params, chosen, strict=True) if is_chosen)
@@ -191,94 +195,8 @@ class Estimate:
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
         """Warnings first."""
-        notices = [*self._standing(), *self._about_noise(), *self.findings]
+        notices = [*standing_notices(self), *noise_notices(self), *self.findings]
         return tuple(sorted(notices, key=lambda notice: notice.level != "warning"))
-
-    def _standing(self) -> list[Notice]:
-        notices = []
-
-        def warn(code: str, message: str) -> None:
-            notices.append(Notice(code, message, "warning"))
-
-        if not self.converged:
-            warn(
-                "not_converged",
-                "The fit did not converge, so these values are not a result. The best curve may lie "
-                "at infinite parameter values: try a simpler formula, bounds or start values.",
-            )
-        if self.undetermined and not self.dof:
-            warn(
-                "not_unique",
-                "The answer is not unique: there are too few distinct points for so many parameters. "
-                "This is one of many curves that fit equally well. Add points or use fewer parameters.",
-            )
-        elif self.undetermined:
-            one = len(self.undetermined) == 1
-            warn(
-                "redundant_parameters",
-                f"{listed(self.undetermined)} "
-                + (
-                    "is not determined by these data"
-                    if one
-                    else "cannot be told apart by these data"
-                )
-                + f", so {'it has' if one else 'they have'} no error. Fix or remove "
-                + ("it." if one else "one of them."),
-            )
-        for name in self.at_bounds:
-            warn(
-                "at_bound",
-                f"{name} sits at its bound, {self.params[name]:g}, so it has no error, and the other "
-                "errors take it as fixed. Widen the bound if it may go further.",
-            )
-        for name in self.edges:
-            message = (
-                f"{name} places a hard edge, which can lie anywhere between two points. It has no "
-                f"standard error: the data allow {self.rounded(name)}."
-            )
-            notices.append(Notice("hard_edge", message))
-        if self.fixed:
-            notices.append(
-                Notice("fixed", f"Held fixed, and so without an error: {listed(self.fixed)}.")
-            )
-        return notices
-
-    def _about_noise(self) -> list[Notice]:
-        if not self.dof and not self.absolute:
-            message = (
-                "The curve can pass through every point, so none is left to estimate errors from."
-            )
-            return [
-                Notice(
-                    "no_spare_points", message + " Add points or use fewer parameters.", "warning"
-                )
-            ]
-        if self.robustness:
-            message = (
-                f"The {self.robustness.loss} loss gave {self.down_weighted.sum():,} of {self.n:,} points "
-                "less than half their weight. Errors come from the scatter of the rest."
-            )
-            return [Notice("robust_loss", message)]
-        if self.scale is None:
-            return []
-        if not self.absolute:
-            message = "The errors count as relative: they weight the points, and the scatter sets the size of the uncertainties."
-            return [Notice("errors_relative", message)]
-        message = (
-            "The errors count as absolute standard deviations: their size sets the uncertainties."
-        )
-        notices = [Notice("errors_absolute", message)]
-        if min(self.chi_square_p, 1 - self.chi_square_p) < 0.001:
-            size, effect = (
-                ("more", "too small") if self.chi_square_p < 0.5 else ("less", "too large")
-            )
-            message = (
-                f"The points scatter {size} than their error bars say (reduced χ² = "
-                f"{self.reduced_chi_square:.3g}), so the uncertainties may be {effect}. "
-                "Check the model and the error bars, or count them as relative."
-            )
-            notices.append(Notice("chi_square_unlikely", message, "warning"))
-        return notices
 
 
 def information_criteria(

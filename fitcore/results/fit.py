@@ -44,8 +44,8 @@ class Evidence:
     def __str__(self) -> str:
         target = "a better minimum" if self.better else "this minimum"
         return (
-            f"Of {self.screened:,} trial starts, the {self.improved:,} most promising were followed, "
-            f"and {self.agreed:,} of them reached {target}."
+            f"Of {self.screened:,} trial starts, the {self.improved:,} most promising were "
+            f"followed, and {self.agreed:,} of them reached {target}."
         )
 
 
@@ -72,9 +72,7 @@ class Fit(Estimated):
     @property
     def failed(self) -> bool:
         """Whether the values must not be taken as a result; the notices say why."""
-        searched = (
-            bool(self.curve.problem(self.data).structure.nonlinear) and not self.curve.is_polynomial
-        )
+        searched = not self.estimate.linear
         return not self.converged or (searched and self.has_notice("no_better_than_constant"))
 
     @cached_property

@@ -60,7 +60,7 @@ class ChebyshevBasis:
             [[np.vecdot(block, block[at]) for at in (0, -2, -1)] for block in blocks], axis=0
         )
         sums = np.concatenate([first[:-1], 2 * last[1:-1] - first[:-1][-2::-1]])
-        i, j = np.ogrid[: self.size, : self.size]
+        i, j = np.indices((self.size, self.size))
         gram = np.empty((self.size + 1, self.size + 1))
         gram[:-1, :-1] = (sums[i + j] + sums[abs(i - j)]) / 2
         gram[-1] = gram[:, -1] = by_y

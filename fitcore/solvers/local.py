@@ -7,7 +7,7 @@ Many rows are first solved on a sample, and then reach MINPACK only as a small t
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -21,7 +21,7 @@ from fitcore.solvers.spread import Spread, least_squares_step, unit_spread
 MANY_ROWS = 2000
 _SAMPLE_RATIO = 24
 _MOST_POLISHING = 80
-_EVALUATIONS_PER_PARAMETER = 300
+_PATIENCE = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,13 @@ class Solution:
     edges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 
-def solve_local(problem: Problem, start: Floats, progress: Progress = silent) -> Solution:
-    """Descend from `start`. The cost is infinite if the model is not defined there."""
+def solve_local(
+    problem: Problem, start: Floats, progress: Progress = silent, patience: int = _PATIENCE
+) -> Solution:
+    """Descend from `start`, in at most `patience` steps per parameter.
+
+    The cost is infinite if the model is not defined at the start.
+    """
     with np.errstate(all="ignore"):
         start = np.clip(start, problem.lower, problem.upper) if problem.bounded else start
         if not problem.free:
@@ -52,17 +57,11 @@ def solve_local(problem: Problem, start: Floats, progress: Progress = silent) ->
             if solution.converged:
                 return solution
             start = solution.values
-        view = _View(problem, progress)
+        view = _View(problem, progress, patience)
         values, converged = _minpack(view, start)
         if problem.within_bounds(values):
-            return _finish(problem, values, converged, progress)
+            return _polish(problem, values, progress, converged)
         return _solve_bounded(view, start, progress)
-
-
-def _finish(problem: Problem, values: Floats, converged: bool, progress: Progress) -> Solution:
-    solution = _polish(problem, values, progress)
-    converged = (converged or solution.converged) and solution.cost < np.inf
-    return solution if converged == solution.converged else replace(solution, converged=converged)
 
 
 def triangle_at(problem: Problem, values: Floats) -> Floats:
@@ -77,8 +76,15 @@ def triangle_at(problem: Problem, values: Floats) -> Floats:
     return triangle
 
 
-def _polish(problem: Problem, values: Floats, progress: Progress) -> Solution:
-    """Take Gauss-Newton steps while they shrink. Lengths are counted in standard errors."""
+def _polish(
+    problem: Problem, values: Floats, progress: Progress, at_rest: bool = False
+) -> Solution:
+    """Take Gauss-Newton steps while they shrink. Lengths are counted in standard errors.
+
+    `at_rest` says that SciPy could get no further. That is a minimum if the next step is short, or
+    if a kink or a singular Jacobian makes that step meaningless. Otherwise it has merely stalled,
+    as it does when amplitudes run off to infinity.
+    """
     many = len(problem) > MANY_ROWS
     none_held = np.zeros(len(values), bool)
     best: Solution | None = None
@@ -93,11 +99,23 @@ def _polish(problem: Problem, values: Floats, progress: Progress) -> Solution:
             )
         spread = unit_spread(triangle[:-1, :-1])
         step, reach = least_squares_step(triangle, spread)
-        rounding = 4e-16 * float(np.abs(values) @ (1 / spread.units))
+        # Terms that cancel excuse some rounding, but not so much that the curve drowns in it.
+        rounding = min(4e-16 * float(np.abs(values) @ (1 / spread.units)), 1e-5 * problem.size)
         if best and (reach >= previous or length > math.sqrt(best.cost) * (1 + 1e-13) + rounding):
             break
         noise = length / math.sqrt(len(problem))
-        settled = reach <= 1e-4 * noise + rounding
+        settled = reach <= (0.02 if at_rest else 1e-4) * noise + rounding
+        if at_rest and not settled:
+            tangled = spread.tangled
+            singular = tangled.any() and not tangled[problem.structure.linear].any()
+            settled = problem.structure.is_rough or bool(singular)
+        if (
+            settled
+            and spread.open.size
+            and length > 10 * rounding
+            and _ran_away(problem, values, spread)
+        ):
+            return Solution(values, length * length, spread, False, none_held)
         best = Solution(values, length * length, spread, settled, none_held)
         values = values + step
         if not problem.within_bounds(values):
@@ -112,6 +130,22 @@ def _polish(problem: Problem, values: Floats, progress: Progress) -> Solution:
         previous = reach
     assert best
     return best
+
+
+def _ran_away(problem: Problem, values: Floats, spread: Spread) -> bool:
+    """Whether parameters merge only at their extreme sizes, and not by the formula's design."""
+    if not np.isnan(spread.stderr)[problem.structure.linear].any():
+        return False
+    if len(problem) > MANY_ROWS:
+        problem = problem.take(scattered_rows(len(problem), MANY_ROWS))
+    for at in problem.structure.nonlinear:
+        for factor in (1e-10, 1e10, 1e-20, 1e20):
+            triangle = triangle_at(
+                problem, np.where(np.arange(len(values)) == at, values * factor, values)
+            )
+            if math.isfinite(triangle.sum()) and unit_spread(triangle[:-1, :-1]).rank > spread.rank:
+                return True
+    return False
 
 
 @lru_cache(maxsize=8)
@@ -129,7 +163,7 @@ def _solve_sample(problem: Problem, start: Floats, progress: Progress) -> Floats
     if len(sample) > MANY_ROWS:
         values = solve_local(sample, start, progress).values
     else:
-        values = _minpack(_View(sample, progress), start, tolerance=1e-4)[0]
+        values = _minpack(_View(sample, progress, _PATIENCE), start, tolerance=1e-4)[0]
     return values if problem.within_bounds(values) and _well_seen(sample, values) else start
 
 
@@ -142,7 +176,10 @@ def _well_seen(sample: Problem, values: Floats) -> bool:
 class _View:
     """The problem as SciPy sees it: its own rows if they are few, and otherwise its triangle."""
 
-    def __init__(self, problem: Problem, progress: Progress) -> None:
+    def __init__(self, problem: Problem, progress: Progress, patience: int) -> None:
+        self.most_calls = min(
+            patience * (len(problem.free) + 1), max(100, 20_000_000 // len(problem))
+        )
         self.problem, self.progress = problem, progress
         self.reduced = not len(problem.free) < len(problem) <= MANY_ROWS
         self.rows = slice(0, len(problem))
@@ -170,7 +207,7 @@ class _View:
         return matrix
 
     def residuals(self, values: Floats) -> Floats:
-        return -self._at(values)[-1]
+        return np.asarray(-self._at(values)[-1])
 
     def slopes(self, values: Floats) -> Floats:
         return self._at(values)[:-1]
@@ -179,7 +216,6 @@ class _View:
 def _minpack(view: _View, start: Floats, tolerance: float = 1e-12) -> tuple[Floats, bool]:
     from scipy.optimize import leastsq
 
-    passes = _EVALUATIONS_PER_PARAMETER * (len(start) + 1)
     values, _, _, _, status = leastsq(
         view.residuals,
         start,
@@ -188,7 +224,7 @@ def _minpack(view: _View, start: Floats, tolerance: float = 1e-12) -> tuple[Floa
         full_output=True,
         ftol=tolerance,
         xtol=1e-15,
-        maxfev=min(passes, max(100, 20_000_000 // len(view.problem))),
+        maxfev=view.most_calls,
     )
     return (values, status != 5) if np.isfinite(values).all() else (start, False)
 
@@ -218,6 +254,7 @@ def _solve_bounded(view: _View, start: Floats, progress: Progress) -> Solution:
         ftol=1e-13,
         xtol=1e-14,
         gtol=None,
+        max_nfev=view.most_calls,
     )
     values = np.clip(origin + units * found.x, problem.lower, problem.upper)
     triangle = householder(np.vstack([view.slopes(values), -view.residuals(values)]))
@@ -227,7 +264,7 @@ def _solve_bounded(view: _View, start: Floats, progress: Progress) -> Solution:
     held = (wanted <= problem.lower) | (wanted >= problem.upper)
     snapped = np.where(held, np.clip(wanted, problem.lower, problem.upper), values)
     if not held.any() or not problem.cost(snapped) <= problem.cost(values) * (1 + 1e-6):
-        return _finish(problem, values, found.status > 0, progress)
+        return _polish(problem, values, progress, found.status > 0)
     return solve_holding(problem, snapped, held, progress)
 
 

@@ -54,7 +54,7 @@ def solve_orthogonal(
 
     def slopes(shifts: Floats, steps: Floats) -> Floats:
         value = evaluate(slope, shifted(shifts).environment(values_at(steps)))
-        return np.nan_to_num(value * x_sigma, posinf=0, neginf=0) / sigma
+        return np.asarray(np.nan_to_num(value * x_sigma, posinf=0, neginf=0) / sigma)
 
     with np.errstate(all="ignore"):
         ones = np.ones(len(problem))

@@ -106,6 +106,11 @@ class Structure:
         return [node for node in self.moving if FUNCTIONS[node.op].period]
 
     @cached_property
+    def is_rough(self) -> bool:
+        """Whether the model or its slope jumps as the parameters move."""
+        return any(FUNCTIONS[node.op].edge for node in self.moving)
+
+    @cached_property
     def jumps(self) -> list[Node]:
         return [node for node in self.moving if FUNCTIONS[node.op].soft]
 
@@ -144,6 +149,12 @@ class Problem:
     @cached_property
     def known(self) -> list[Any]:
         return [*self.columns.values(), *map(np.float64, self.constants.values())]
+
+    @cached_property
+    def size(self) -> float:
+        """The length of the weighted y, against which rounding is judged."""
+        y = self.weighted(self.y)
+        return float(np.sqrt(y @ y))
 
     @property
     def x(self) -> Floats:

@@ -61,7 +61,7 @@ def reweight(
             if settled := bool(np.abs(weights - previous).max() < tolerance):
                 break
             result = solve(result, weights)
-    variance = noise**2 * _huber_factor(z, LOSSES[loss], fitted) * float(weights.mean())
+    variance = noise * noise * _huber_factor(z, LOSSES[loss], fitted) * float(weights.mean())
     return result, Robustness(loss, weights, noise, variance, settled)
 
 

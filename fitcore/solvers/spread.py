@@ -33,6 +33,12 @@ class Spread:
     def stderr(self) -> Floats:
         return self.propagate(np.eye(len(self.root)))
 
+    @property
+    def tangled(self) -> Mask:
+        """For a unit spread: the coordinates whose effect the others can all but mimic."""
+        with np.errstate(all="ignore"):
+            return np.asarray(~(self.stderr <= 1e5 * self.units))
+
     def undetermined(self, gradient: Floats) -> Mask:
         """Which quantities, each a column of `gradient`, the data leave open."""
         along = np.abs(self.open.T @ gradient).max(axis=0, initial=0.0)

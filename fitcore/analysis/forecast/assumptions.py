@@ -10,7 +10,7 @@ import numpy as np
 from fitcore.arrays import Floats
 from fitcore.dataset import Dataset
 from fitcore.errors import InputError
-from fitcore.models.constraints import _range as checked_range
+from fitcore.models.constraints import checked_range as checked_range
 from fitcore.notices import listed
 
 KINDS = {

@@ -31,7 +31,7 @@ def unit_powers(tree: Node, names: tuple[str, ...], variable: str) -> dict[str, 
         if node.op in ("mul", "strong", "div"):
             return inner[0] - inner[1] if node.op == "div" else inner[0] + inner[1]
         if node.op in _ROOTS or (node.op == "pow" and node.args[1].op == "number"):
-            return inner[0] * np.clip(_ROOTS.get(node.op) or node.args[1].value, -50, 50)
+            return inner[0] * min(max(_ROOTS.get(node.op) or node.args[1].value, -50), 50)
         if node.op in _ALIKE or node.op == "where":
             pairs = list(zip(node.args, inner, strict=True))[node.op == "where" :]
             # Zero has every unit.

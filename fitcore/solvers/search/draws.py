@@ -93,7 +93,7 @@ class Draw:
         return log_uniform(self.rng, low, high, self.count)
 
     def _either(self, chance: float, first: Any, second: Any) -> Floats:
-        return np.where(self.rng.random((self.count, 1)) < chance, first, second)
+        return np.asarray(np.where(self.rng.random((self.count, 1)) < chance, first, second))
 
     def _by_units(self, name: str) -> Floats:
         """A size for a parameter that no goal reaches."""
@@ -154,7 +154,7 @@ class Draw:
         elif node.op in ("mul", "div", "neg"):
             self._product(factors(node), goal, pole)
         elif node.op == "pow":
-            self._power(*node.args, goal)
+            self._power(node.args[0], node.args[1], goal)
         else:
             self._function(node, goal)
 
@@ -182,6 +182,7 @@ class Draw:
             sign = next(side for side, node in parts if node is term)
             anchor = _total([p for p in parts if not self._is_open(p[1])])
             last = sum(self._is_open(node) for _, node in parts) == 1
+            wanted: Goal | None
             if goal and goal.swing is not None:
                 wanted = self._term_of_argument(term, anchor, goal, last)
             elif anchor is ZERO:
@@ -219,7 +220,7 @@ class Draw:
         """A constant beside something that varies: x - x0, K + x or (x - x0)² + w²."""
         never_negative = term.op in ("pow", "exp") or any(f.op == "pow" for _, f in factors(term))
         beside = self._at(anchor, self.probe)
-        if never_negative and np.nanmedian(beside) * sign > 0:
+        if never_negative and np.mean(beside * sign > 0) > 0.5:
             return Goal(beside * self._spread(0.2, 5))
         self._refocus()
         size = len(self.problem)

@@ -28,8 +28,7 @@ class Effort:
 
 def ties(cost: Floats | float, best: float, problem: Problem, tolerance: float = 1e-5) -> Mask:
     """Which costs are as good as the best, to the tolerance or to rounding."""
-    y = problem.weighted(problem.y)
-    return np.asarray(cost <= best * (1 + tolerance) + 1e-22 * (y @ y))
+    return np.asarray(cost <= best * (1 + tolerance) + (1e-11 * problem.size) ** 2)
 
 
 class Explorer:

@@ -22,6 +22,7 @@ _REFEREE_SIZE = 3000
 _FIRST_SPECTRUM_SIZE = 65536
 _RIVAL_CHI_SQUARE = 6.0
 _MOST_FINALISTS = 6
+_FINISHING_PATIENCE = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +102,12 @@ def _search(
         close = finalists.cost <= finalists.cost[0] * (1 + 2 * _RIVAL_CHI_SQUARE / _spare(referee))
         close &= finalists.settled | (np.arange(len(close)) == 0)
         solutions = [
-            solve_local(whole, conventions.tidy(values), progress)
+            solve_local(whole, conventions.tidy(values), progress, _FINISHING_PATIENCE)
             for values in finalists.values[close][:3]
         ]
-        solutions.sort(key=lambda solution: solution.cost)
+        # A true minimum is worth more than a slightly lower point on the way to infinity.
+        handicap = 1 + _RIVAL_CHI_SQUARE / _spare(whole)
+        solutions.sort(key=lambda each: each.cost * (1 if each.converged else handicap))
     best, *others = solutions
     if best.cost == np.inf:
         return None
@@ -151,7 +154,7 @@ def _distinct(ranked: Swarm, problem: Problem, tolerance: float) -> Swarm:
 
 def _past_kinks(problem: Problem, values: Floats) -> Swarm:
     """Each point that a kink passes dents the cost, so a lower dent may be close by."""
-    solution = solve_local(problem, values)
+    solution = solve_local(problem, values, patience=_FINISHING_PATIENCE)
     root = solution.spread.root * np.sqrt(solution.cost / _spare(problem))
     moves = np.random.default_rng(0).normal(
         0, 1.5, (int(np.clip(20_000 // len(problem), 4, 24)), root.shape[1])
@@ -166,7 +169,11 @@ def _is_rival(other: Solution, best: Solution, whole: Problem) -> bool:
     """About as good as the best, yet outside its error bars."""
     variance = best.cost / _spare(whole)
     apart = np.abs(other.values - best.values) > 3 * np.sqrt(variance) * best.spread.stderr
-    alike = ties(other.cost, best.cost, whole, 1e-7)
+    # A valley that runs off to infinity is no minimum.
+    alike = (
+        ties(other.cost, best.cost, whole, 1e-7)
+        or other.spread.tangled.sum() > best.spread.tangled.sum()
+    )
     return bool(
         other.converged
         and not alike

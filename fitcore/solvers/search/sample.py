@@ -75,4 +75,4 @@ def _stretches(values: Floats, size: int) -> Ints:
         1 + np.minimum(detail * (len(fine) / (detail.sum() or 1.0)), 2 * len(fine) / size)
     )
     marks = np.searchsorted(density, np.arange(size) * (density[-1] / size), side="right")
-    return np.unique(marks) * width
+    return np.unique(marks * width)
