@@ -1,4 +1,4 @@
-"""How long a changed setting takes to appear in Chromium, and how a shared server copes."""
+"""How long a changed setting takes to appear in Chromium."""
 
 import shutil
 import statistics

@@ -74,6 +74,7 @@ def data_figure(data: Dataset, *, log_x: bool = False, log_y: bool = False) -> F
         [data_points(data, log_x=log_x, log_y=log_y), *left_out_points(data)],
         xaxis=axis_layout(data.x_axis, log=log_x, over=data.x),
         yaxis=axis_layout(data.y_axis, log=log_y, over=data.y),
+        showlegend=len(data) > MAX_DRAWN or bool(data.left_out),
     )
 
 

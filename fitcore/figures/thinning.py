@@ -26,13 +26,15 @@ def thin(
         drawable = np.flatnonzero(finite)
         return drawable[thin(x[drawable], y[drawable], most)]
     extremes = [x.argmin(), x.argmax(), y.argmin(), y.argmax()]
+    rng = np.random.default_rng(0)
     grid = np.full((_GRID_SIDE, _GRID_SIDE), -1)
     grid.ravel()[_cells(x) * _GRID_SIDE + _cells(y)] = np.arange(len(x))
     while np.count_nonzero(grid >= 0) > most * 0.6:
-        grid = grid.T
-        grid = np.maximum(grid[::2], grid[1::2])
+        # Merge neighbours. Always keeping the same side would line the points up in stripes.
+        one, other = grid.T[::2], grid.T[1::2]
+        grid = np.where((one >= 0) & ((other < 0) | (rng.random(one.shape) < 0.5)), one, other)
     outline = np.union1d(extremes, grid[grid >= 0])
-    sample = np.random.default_rng(0).choice(len(x), max(0, most - len(outline)), replace=False)
+    sample = rng.choice(len(x), max(0, most - len(outline)), replace=False)
     return np.union1d(outline, sample)
 
 

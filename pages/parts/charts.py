@@ -1,6 +1,7 @@
 """Figures on a page."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -16,11 +17,18 @@ def show_chart(
     if on_select is None:
         st.plotly_chart(figure, key=key, alt=alt, config=CHART_CONFIG)
         return
+    # Streamlit keeps the callback of every chart that it has ever drawn, so that holds no data.
+    state.workspace().results.put(("on_select", key), on_select)
     st.plotly_chart(
         figure,
         key=key,
         alt=alt,
         config=CHART_CONFIG,
-        on_select=lambda: on_select(state.widget_event(key)["selection"]),
+        on_select=partial(_selected, key),
         selection_mode=("points", "box"),
     )
+
+
+def _selected(key: str) -> None:
+    if on_select := state.workspace().results.get(("on_select", key)):
+        on_select(state.widget_event(key)["selection"])

@@ -1,10 +1,13 @@
 """What surrounds the pages: response headers, housekeeping and the last word on a fault."""
 
 import asyncio
+import ctypes
 import gc
 import importlib
+import platform
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
@@ -56,12 +59,26 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
 async def _keep_house() -> None:
     while True:
         await asyncio.sleep(SWEEP_SECONDS)
-        # Left alone, Streamlit keeps a departed user's widgets and files until others come by.
-        runtime = st.runtime.get_instance()
-        for session in STORE.sweep():
-            if not runtime.is_active_session(session):
-                runtime.close_session(session)
+        departed = STORE.sweep()
+        for session in departed:
+            _end_session(session)
         gc.collect()
+        if departed and platform.libc_ver()[0] == "glibc":
+            # This allocator keeps freed memory from the system unless it is asked.
+            ctypes.CDLL(None).malloc_trim(0)
+
+
+def _end_session(session: str) -> None:
+    """Left alone, Streamlit keeps a departed user's widgets and files until others come by."""
+    runtime = st.runtime.get_instance()
+    if runtime.is_active_session(session):
+        return
+    # Even closed, the last session lives on in Streamlit's loop, with its widgets' callbacks and
+    # the data that those hold. No public call drops them; a browser test watches over this one.
+    with suppress(AttributeError):
+        known: Any = runtime._session_mgr.get_session_info(session)
+        known.session.session_state._new_widget_state.widget_metadata.clear()
+    runtime.close_session(session)
 
 
 def apologise(_fault: Exception) -> bool:

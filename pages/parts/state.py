@@ -4,6 +4,7 @@ Keys read "page.name". Those that start with "data." describe the loaded table, 
 when other data is loaded.
 """
 
+import time
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from pages.parts.store import Store, Visitor, Workspace
 from pages.parts.visitor import ask_browser
 
 T = TypeVar("T")
+ANSWER_SECONDS = 30
 _ABSENT: Any = object()
 
 STORE = Store(lambda session: st.runtime.get_instance().is_active_session(session))
@@ -24,7 +26,12 @@ def begin_run() -> None:
     """Find this tab's workspace, and take in what the user has just changed."""
     if "_visitor" not in st.session_state and st.context.url:
         ask_browser(lambda visitor: st.session_state.update(_visitor=visitor))
-        st.stop()
+        # The answer ends this run. With none, the page works, but a refresh starts anew.
+        for _ in range(ANSWER_SECONDS * 20):
+            time.sleep(0.05)
+            end_if_superseded()
+        st.session_state["_visitor"] = None
+        st.rerun()
     workspace().results.begin_run()
     for key in list(_shown()):
         _take_in(key)

@@ -1,16 +1,19 @@
 """The parts that every page stands on, in a real browser."""
 
+import time
 from pathlib import Path
 
 import pytest
 
 from tests.browser.driver import serving
 
+SHELL = Path(__file__).with_name("shell_app.py")
+
 
 @pytest.fixture(scope="module")
 def shell(browser, tmp_path_factory):
     log = tmp_path_factory.mktemp("shell") / "log.txt"
-    with serving(log, Path(__file__).with_name("shell_app.py")) as (address, _):
+    with serving(log, SHELL) as (address, _):
         yield address
 
 
@@ -63,3 +66,19 @@ def test_an_upload_is_held_once_and_a_fault_shows_no_traceback(new_user, shell):
     assert "fault of its own" in user.click("Fail").text
     assert "secret detail" not in user.text
     assert "a.csv has 4 bytes" in user.refresh().text
+
+
+def test_nothing_of_the_last_user_stays_on_the_server(new_user, tmp_path, monkeypatch):
+    monkeypatch.setenv("KEPT_SECONDS", "0.5")
+    with serving(tmp_path / "log.txt", SHELL) as (address, _):
+        user = new_user(address).open()
+
+        def alive():
+            return user.context.request.get(f"{address}/alive").json()
+
+        assert alive() == 1
+        user.page.close()
+        deadline = time.monotonic() + 30
+        while alive():
+            assert time.monotonic() < deadline
+            time.sleep(0.2)
