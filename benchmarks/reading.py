@@ -42,7 +42,7 @@ def races():
         yield race(f"CSV of 1e6 rows, {name}", data, pd.read_csv, **reading)
     book = io.BytesIO()
     measurements(SHEET_ROWS).to_excel(book, index=False)
-    yield race("xlsx of 1e5 rows", book.getvalue(), pd.read_excel)
+    yield race("xlsx of 1e5 rows", book.getvalue(), pd.read_excel, engine="openpyxl")
 
 
 def read_and_select(data):

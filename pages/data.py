@@ -34,7 +34,10 @@ def welcome() -> None:
 
 
 def forget_everything() -> None:
+    # An uploader that started counting again would find its last file.
+    turn = state.recall("upload.table", 0)
     state.forget("")
+    state.remember("upload.table", turn)
     state.workspace().results.clear()
 
 

@@ -7,7 +7,7 @@ of a different table stands in the way.
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -169,14 +169,15 @@ def _extent(cells: _Cells, fits: Mask, seed: slice, main: Ints, from_top: bool) 
     top = bottom = int(np.argmax(np.minimum(stops, seed.stop) - np.maximum(starts, seed.start)))
     typical = cells.kinds[main, starts[top] : stops[top]].max(axis=1)
     own = [_header_between(cells, main, *pair) for pair in pairwise([(0, 0), *runs])]
-    in_force: list[tuple[str, ...] | None] = list(
-        accumulate(own, lambda earlier, later: later or earlier)
-    )
+    in_force: list[tuple[str, ...] | None] = []
+    for names in own:
+        in_force.append(names or (in_force[-1] if in_force else None))
 
     def alike(run: _Run) -> bool:
         kinds = cells.kinds[main, run[0] : run[1]].max(axis=1)
         full = 2 * np.count_nonzero(kinds) > len(main) or (run[1] - run[0] > 1 and len(main) > 2)
-        return bool(full and (kinds == typical)[kinds >= NUMBER].all())
+        corner = run[1] - run[0] == 1 and kinds[0] == EMPTY
+        return bool(full and not corner and (kinds == typical)[kinds >= NUMBER].all())
 
     def joins_from_above(at: int) -> bool:
         """A few bare numbers over a remark are a preamble, unless the remark is a comment."""

@@ -14,6 +14,7 @@ from fitcore.errors import InputError
 from fitcore.tables.cells import DATE, DURATION, MISSING, NUMBER, TEXT, Group
 from fitcore.tables.decimals import DecimalVotes, decimal_mark
 from fitcore.tables.grid import STORED_DATE, STORED_NUMBER, Grid, GridBuilder, as_slice
+from fitcore.tables.numbers import NumberShape
 from fitcore.tables.options import ReadOptions
 from fitcore.tables.table import Ambiguity, Column
 
@@ -27,6 +28,7 @@ class Typed:
     unit: str = ""
     percent: bool = False
     two_part_clock: bool = False
+    errors: Floats | None = None
 
 
 class ColumnReader:
@@ -108,7 +110,8 @@ class ColumnReader:
                 read[read != 0] = np.nan
             values[group.positions] = read
         unreadable = np.flatnonzero(written & np.isnan(values))
-        return Typed(values, unreadable, "" if percent else unit, percent)
+        errors = _stated_errors(groups, len(values), mark)
+        return Typed(values, unreadable, "" if percent else unit, percent, errors=errors)
 
     def _decimal_mark(self, votes: DecimalVotes, stored: Floats) -> str:
         if self._options.decimal:
@@ -167,6 +170,18 @@ class ColumnReader:
                 self.ambiguities["day_first"] = Ambiguity("day_first", message, choices)
             self.day_first = guess
         return self.day_first
+
+
+def _stated_errors(groups: list[tuple[Group, NumberShape]], count: int, mark: str) -> Floats | None:
+    stated = [(group, number.error) for group, number in groups if number.error]
+    if not stated:
+        return None
+    errors = np.full(count, np.nan)
+    for group, error in stated:
+        errors[group.positions] = error.values(
+            group.letters, mark if mark in error.places else min(error.places)
+        )
+    return errors
 
 
 def _column_kind(kinds: NDArray[np.int8]) -> int:

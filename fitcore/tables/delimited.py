@@ -11,6 +11,7 @@ from fitcore.tables.bulk import BulkReader
 from fitcore.tables.dialect import MAX_LINES_IN_A_CELL, Dialect
 from fitcore.tables.grid import MAX_COLUMNS, Grid, GridBuilder, check_size
 from fitcore.tables.options import SPACES, ReadOptions
+from fitcore.tables.printed import plain_lines
 from fitcore.tables.sniffing import detect_dialect
 from fitcore.tables.table import Ambiguity
 
@@ -56,7 +57,7 @@ def split_text(data: bytes, options: ReadOptions) -> SplitText:
 
         return SplitText(markup_grid(head + stream.read()), encoding)
     piece = _piece(stream, _BULK_LETTERS)
-    lines = _lines(head)
+    lines = _lines(head if piece else plain_lines(head))
     # A long preamble may fill the head, so the sample reaches past it.
     further = _lines(piece[len(piece) // 2 :][: 2 * _HEAD_LETTERS])[1:-1]
     dialect, doubt = detect_dialect(lines + further, options.separator, options.decimal)

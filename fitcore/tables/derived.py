@@ -8,11 +8,12 @@ from itertools import pairwise
 import numpy as np
 
 from fitcore.axis import Axis
-from fitcore.notices import Notice
+from fitcore.notices import Notice, listed
 from fitcore.tables.cells import MISSING, NUMBER, QUANTITY, TEXT, Texts
 from fitcore.tables.grid import as_slice
 from fitcore.tables.layout import Layout
 from fitcore.tables.table import Column
+from fitcore.tables.times import calendar_dates
 
 _SETTINGS_ROWS = 200
 _SETTINGS_COLUMNS = 40
@@ -35,6 +36,10 @@ _PREFIXES = {
     "G": 1e9,
 }
 _TIME_UNIT = re.compile(r"([pnuµμmkMG]?)(?:s|sec|seconds?|Hz|Sa?/s|sps|)")
+_DATE_PARTS = [
+    re.compile(names, re.IGNORECASE)
+    for names in ("year|yr|yyyy|jahr|年", "month|mon?|mm|monat|月", "day|dy|dd|tag|日")
+]
 _INDEX_NAME = re.compile(r"|x|n|i|#|no\.?|nr\.?|index|samples?|points?|sequence", re.IGNORECASE)
 
 
@@ -146,6 +151,60 @@ def _seconds(settings: list[Setting], key: re.Pattern[str]) -> float | None:
                 value = float(number.values(group.letters, next(iter(number.places)))[0])
                 return value * _PREFIXES[unit[1]] if np.isfinite(value) else None
     return None
+
+
+def with_assembled_dates(columns: list[Column]) -> tuple[list[Column], Notice | None]:
+    """Columns for the year, the month and perhaps the day give a date, which comes first."""
+    if len(columns) < 3 or any(column.kind == "date" for column in columns):
+        return columns, None
+    parts = [column for column in columns[:3] if column.kind == "number"]
+    parts = [c for c, name in zip(parts, _DATE_PARTS, strict=False) if name.fullmatch(c.axis.name)]
+    if parts[:2] != columns[:2] or len(parts) == len(columns):
+        return columns, None
+    if not all(
+        ((c.values >= 1) & (c.values < 9999) & (c.values == np.floor(c.values))).all()
+        for c in parts
+    ):
+        return columns, None
+    year, month, *day = (column.values.astype(np.int64) for column in parts)
+    dates = calendar_dates(year, month, day[0] if day else 1)
+    if np.isnat(dates).any() or year.min() < 1000:
+        return columns, None
+    notice = Notice(
+        "date_assembled", f"Date was put together from {listed(c.axis.name for c in parts)}."
+    )
+    return [Column(dates, Axis("Date")), *columns[len(parts) :], *parts], notice
+
+
+def with_year_named(columns: list[Column]) -> list[Column]:
+    """Over years along the top, the corner names the rows below it and not the years."""
+    first = columns[0]
+    if first.kind != "number" or re.search(
+        r"year|jahr|time|年|^[xt]$", first.axis.name, re.IGNORECASE
+    ):
+        return columns
+    years = (
+        first.values[0] > 1800 and first.values[-1] < 2200 and (np.diff(first.values) == 1).all()
+    )
+    return (
+        [Column(first.values, Axis("Year")), *columns[1:]]
+        if years and not first.axis.unit
+        else columns
+    )
+
+
+def bare_total(columns: list[Column]) -> Notice | None:
+    """A last row that is the sum of the others in every column is probably a total."""
+    numbers = [column.values for column in columns if column.kind == "number"]
+    if not numbers or not 4 < len(numbers[0]) < 10_000:
+        return None
+    with np.errstate(all="ignore"):
+        if not all(
+            v[-1] and np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-9, atol=0) for v in numbers
+        ):
+            return None
+    message = "The last row is the sum of the others. It was kept: exclude it if it is a total."
+    return Notice("possible_total", message, "warning")
 
 
 def with_joined_times(columns: list[Column]) -> tuple[list[Column], Notice | None]:

@@ -13,6 +13,8 @@ _WORD = re.compile(
     r'"[^"]*"(?!\S)|\S+(?: [(\[][^\d()\[\]][^()\[\]]{0,30}[)\]]| [AP]M\b| %(?=\s|$))?'
 )
 _WORD_OR_TIME = re.compile(rf"\d[-\d/.]{{5,9}} \d\d?:\d\S*(?: [AP]M\b)?|{_WORD.pattern}")
+# In columns of fixed width, a minus sign may take the only space between two numbers.
+_TOUCHING = re.compile(r"(\.\d{3,20}(?:[DEde][-+]\d\d)?)(?=-\d{0,9}\.\d{3})")
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 
 Span = tuple[int, int]
@@ -99,17 +101,18 @@ class Dialect:
     def _spaced(self, line: str) -> list[str]:
         mark = COMMENT_MARK.match(line.lstrip())
         if mark and shape_of(line.split()[0]).kind != MISSING:
-            cells = self._spaced_cells(re.sub(r"^\w+: ", "", line.lstrip()[mark.end() :]), False)
+            words = line.lstrip()[mark.end() :]
+            cells = self._spaced_cells(re.sub(r"^\w+: ", "", words).rjust(len(line)))
             return ["# " + "".join(cells[:1]), *cells[1:]]
-        return self._spaced_cells(line, True)
+        return self._spaced_cells(_TOUCHING.sub(r"\1 ", line) if "-" in line else line)
 
-    def _spaced_cells(self, line: str, in_place: bool) -> list[str]:
+    def _spaced_cells(self, line: str) -> list[str]:
         words = self.words(line)
         if len(words) > self.width > 1:
             phrases = list(_PHRASE.finditer(line.replace("\t", "  ")))
             words = phrases if len(phrases) == self.width else words
         cells = [bare_word(word[0]) for word in words]
-        if in_place and self.spans and 0 < len(words) < self.width < 200:
+        if self.spans and 0 < len(words) < self.width < 200:
             places = [self._place(word.span()) for word in words]
             if len(set(places)) == len(places):
                 placed = dict(zip(places, cells, strict=True))

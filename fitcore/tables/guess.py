@@ -1,6 +1,8 @@
 """A first choice of x, y and errors, for the user to change."""
 
 import re
+from collections.abc import Container
+from itertools import islice
 
 import numpy as np
 
@@ -10,47 +12,32 @@ from fitcore.tables.selection import Errors, Selection
 from fitcore.tables.table import ROW_NUMBER, Column, Table
 
 _ERROR_WORD = re.compile(
-    r"(?<![a-z])(?:err(?:ors?)?|sigma|sd|se|sem|std|stdev|stddev|stderr"
-    r"|standard deviation|unc(?:ertainty)?"
-    r"|fehler|unsicherheit)(?![a-z])|σ|±|\+/-|误差|不确定度|标准差"
+    r"(?<![a-z])(?:err(?:ors?)?|sigma|sd|se|sem|std|stdev|stddev|stderr|unc(?:ertainty)?"
+    r"|standard (?:deviation|error)|fehler|unsicherheit)(?![a-z])|σ|±|\+/-|误差|不确定度|标准差"
 )
+_SHORT_ERROR = re.compile(r"[dΔδsu][_ (]?(\w)\)?|(\w+?)(?:err|error|sd|std)")
 _BOOKKEEPING = re.compile(
-    r"#|no\.?|nr\.?|id|index|idx|row|record|trial|run|obs|rownames|section|序号|编号", re.IGNORECASE
+    r"#|no\.?|nr\.?|id|index|idx|row|record|trial|obs|pt|rownames|section|序号|编号", re.IGNORECASE
 )
-_GLANCE = 1000
+_GLANCED_ROWS, _GLANCED_COLUMNS = 1000, 200
 
 
 def guess_selection(table: Table, x: str | None = None, y: str | None = None) -> Selection:
     """Guess whichever of x and y is not given, and the column of y's errors."""
     x, y = (None if name is None else _own_name(table, name) for name in (x, y))
-    usable = [
-        name
-        for name, column in table.columns.items()
-        if column.kind != "text" and _has_values(column)
-    ]
+    filled = (name for name, column in table.columns.items() if _has_values(column))
+    usable = list(islice(filled, _GLANCED_COLUMNS))
     if not usable and y is None:
         raise InputError(
             "The table has no column of numbers. Check the separator and the decimal mark."
         )
-    ranked = sorted(usable, key=lambda name: _drawbacks(table, name))
+    drawbacks = {name: _drawbacks(table, name) for name in usable}
+    ranked = sorted(usable, key=drawbacks.__getitem__)
     if x is None:
-        others = [name for name in ranked if name != y]
-        measured = [name for name in others if not _is_error(name, usable)] or others
-        if len(measured) < (2 if y is None else 1):
-            x = ROW_NUMBER
-        else:
-            times = [name for name in measured if table.columns[name].kind != "number"]
-            pair = sorted(measured[: 2 if y is None else 1], key=usable.index)
-            x = (
-                "x"
-                if "x" in others
-                else times[0]
-                if times and times[0] in measured[:3]
-                else pair[0]
-            )
+        x = _likely_x(table, [name for name in ranked if name != y], 2 if y is None else 1)
     if y is None:
         others = [name for name in ranked if name != x] or [x]
-        y = "y" if "y" in others else min(others, key=lambda name: _drawbacks_as_y(table, name))
+        y = _likely_y(table, [n for n in others if table.column(n).kind == "number"] or others)
     return Selection({"x": x}, y, errors=_errors_of(table, y, x, usable))
 
 
@@ -60,61 +47,75 @@ def _own_name(table: Table, name: str) -> str:
 
 
 def _has_values(column: Column) -> bool:
-    return bool((column.values == column.values).any())
+    return column.kind != "text" and not np.isnan(column.values).all()
+
+
+def _glance(column: Column) -> np.ndarray:
+    return column.values[:: len(column.values) // _GLANCED_ROWS + 1]
 
 
 def _drawbacks(table: Table, name: str) -> tuple[bool, ...]:
+    """The reasons not to choose a column, the weightiest first."""
     column = table.columns[name]
-    sample = column.values[:: len(table) // _GLANCE + 1]
-    known = sample[sample == sample]
+    sample = _glance(column)
+    known = sample[~np.isnan(sample)]
     return (
-        len(table) > 1 and bool((known == known[:1]).all()) and len(table.columns) > 2,
-        _is_error(name, table.names),
-        bool(_BOOKKEEPING.fullmatch(name)) and (counts_rows(column) or name.lower() != "run"),
+        len(table) > 1 and len(table.columns) > 2 and bool((known == known[:1]).all()),
+        _is_error(name, table.columns),
+        bool(_BOOKKEEPING.fullmatch(name)) or (name.lower() == "run" and counts_rows(column)),
         10 * len(known) < len(sample),
     )
 
 
-def _drawbacks_as_y(table: Table, name: str) -> tuple[bool, ...]:
-    # A percentage beside counts was worked out from them, as the thing of interest.
-    column = table.columns[name]
-    return (
-        column.kind != "number",
-        *_drawbacks(table, name),
-        not column.axis.percent or len(table.numeric_names) > 4,
-    )
+def _likely_x(table: Table, ranked: list[str], needed: int) -> str:
+    """`needed` is how many of these columns have to be chosen."""
+    measured = [name for name in ranked if not _is_error(name, table.columns)] or ranked
+    if len(measured) < needed:
+        return ROW_NUMBER
+    if "x" in measured:
+        return "x"
+    times = [name for name in measured[:3] if table.columns[name].kind != "number"]
+    return times[0] if times else min(measured[:needed], key=table.names.index)
+
+
+def _likely_y(table: Table, ranked: list[str]) -> str:
+    if "y" in ranked:
+        return "y"
+    # A percentage beside a count was worked out from it, as the thing of interest.
+    first, last = (table.column(name) for name in (ranked[0], ranked[-1]))
+    counted = first.kind == "number" and np.array_equal(_glance(first), np.floor(_glance(first)))
+    share = len(ranked) == 2 and last.axis.percent and not _is_error(ranked[1], table.columns)
+    return ranked[1] if counted and share else ranked[0]
+
+
+def _is_error(name: str, names: Container[str]) -> bool:
+    short = _SHORT_ERROR.fullmatch(name[:100])
+    return bool(_ERROR_WORD.search(name.lower()) or (short and (short[1] or short[2]) in names))
 
 
 def _subject(name: str) -> str:
+    """What is left of a name without its words for error."""
     return re.sub(r"[\W_]|\b(?:of|in)\b", "", _ERROR_WORD.sub("", name.lower()))
 
 
-def _is_error(name: str, names: "list[str] | tuple[str, ...]") -> bool:
-    if _ERROR_WORD.search(name.lower()):
-        return True
-    short = re.fullmatch(r"[dΔδsu][_ (]?(\w+)\)?|(\w+?)(?:err|error|sd|std)", name)
-    return bool(short and (short[1] or short[2]) in names and (short[2] or len(short[1]) == 1))
-
-
 def _errors_of(table: Table, y: str, x: str, usable: list[str]) -> Errors:
-    """A column of errors that names y, or names nothing and follows it. All must be usable."""
-    for name in usable:
-        if name in (x, y) or table.columns[name].kind != "number" or not _is_error(name, usable):
+    """A column of errors that names y, or names nothing and follows it."""
+    for before, name in zip([None, *usable], usable, strict=False):
+        if name in (x, y) or not _is_error(name, table.columns):
             continue
-        subject = _subject(name)
-        short = re.sub(r"^[dΔδsu][_ (]?|\)|(?:err|error|sd|std)$", "", name)
-        follows = y in usable and usable.index(name) == usable.index(y) + 1
-        if (
-            subject == _subject(y)
-            or short == y
-            or (subject in ("", "y") and (follows or len(usable) == 3))
-        ):
-            errors, measured = table.columns[name], table.column(y)
-            known = errors.values[measured.values == measured.values]
-            if (
-                np.all(known > 0)
-                and errors.axis.unit in ("", measured.axis.unit)
-                and errors.axis.percent == measured.axis.percent
-            ):
-                return Errors("column", name)
+        short = _SHORT_ERROR.fullmatch(name[:100])
+        names_y = _subject(name) == _subject(y) or (short and (short[1] or short[2]) == y)
+        follows = _subject(name) in ("", "y") and before == y
+        if (names_y or follows) and _suits(table.columns[name], table.column(y)):
+            return Errors("column", name)
     return Errors()
+
+
+def _suits(errors: Column, measured: Column) -> bool:
+    """Whether using these errors would neither lose a point nor mix units."""
+    return bool(
+        errors.kind == measured.kind == "number"
+        and errors.axis.unit in ("", measured.axis.unit)
+        and errors.axis.percent == measured.axis.percent
+        and np.all(errors.values[~np.isnan(measured.values)] > 0)
+    )

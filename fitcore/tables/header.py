@@ -23,7 +23,7 @@ _UNIT = re.compile(
     rf"(?:1|{_SYMBOL})(?:[/·*. ]{_SYMBOL})+|{_SYMBOL}"
     r"|(?i:(?:milli|micro|nano|kilo)?(?:second|volt|amp|ampere|watt|meter|metre|gram|newton)s?"
     r"|min|mins|minutes|hr|hrs|hours|days|years|deg ?[CF]?|degrees|celsius|kelvin|percent"
-    r"|counts|cps|usd|eur|gbp|lbs?|ft|mph|lux|hertz|arb\.?(?: units?)?)"
+    r"|counts|cps|usd|eur|gbp|lbs?|ft|mph|lux|\d{4} ?= ?100|hertz|arb\.?(?: units?)?)"
 )
 _BRACKETED = re.compile(r"(.*?)[\s_]*[(\[（]([^\[\]（）]*)[)\]）]")
 _AFTER_NAME = re.compile(r"(.+?)(?:\s*/\s*|,\s+|\s+in\s+|\s+)(\S+)")
@@ -57,7 +57,11 @@ def find_header(grid: Grid, block: Block, row: int | None = None) -> Header:
             units = [_bare_unit(cell) for cell in _names_in(grid, below, columns)]
             used.append(below)
             break
-    if len(set(names)) < len(names) and row and (groups := _groups_above(grid, row - 1, columns)):
+    if (
+        max(Counter(filter(None, names)).values(), default=0) > 1
+        and row
+        and (groups := _groups_above(grid, row - 1, columns))
+    ):
         names = [f"{group} {name}".strip() for group, name in zip(groups, names, strict=True)]
         used.append(row - 1)
     return Header(names, units, row, tuple(used))
@@ -103,7 +107,15 @@ def _names_row(grid: Grid, block: Block, above: list[int]) -> int | None:
 def _names_over_units(grid: Grid, block: Block, names: int, units: int) -> bool:
     setting = len(block.columns) == 2 and grid.kinds[block.columns[1], names] >= NUMBER
     listed = setting and names > 0 and grid.kinds[block.columns, names - 1].all()
-    return not listed and _is_units_row(grid, units, block.columns)
+    if listed:
+        return False
+    # Under three or more plain names, one unit that we know vouches for the others.
+    cells, higher = grid.line(units, block.columns), grid.line(names, block.columns)
+    plain = len(set(higher)) == len(higher) > 2 and all(
+        re.fullmatch(r"[^\W\d][^:=]*", c) for c in higher
+    )
+    vouched = plain and any(_UNIT.fullmatch(cell) and cell not in "AVKNMh" for cell in cells)
+    return vouched or _is_units_row(grid, units, block.columns)
 
 
 def _is_comment(grid: Grid, block: Block, row: int) -> bool:
@@ -125,7 +137,7 @@ def _covers(grid: Grid, row: int, block: Block) -> bool:
 
 
 def _names_in(grid: Grid, row: int, columns: Ints) -> list[str]:
-    cells = [" ".join(cell.split()) for cell in grid.line(row, columns)]
+    cells = [" ".join(cell.split()).rstrip(":") for cell in grid.line(row, columns)]
     if (mark := COMMENT_MARK.match(cells[0])) and not cells[0].startswith(("% ", "# of ")):
         cells[0] = cells[0][mark.end() :] or cells[0]
         # A comment need not use the separator of the data.
@@ -144,6 +156,7 @@ def _is_units_row(grid: Grid, row: int, columns: Ints) -> bool:
 
 
 def _bare_unit(cell: str) -> str:
+    cell = cell.removeprefix("in ")
     found = _BRACKETED.fullmatch(cell[:200])
     unit = found[2].strip() if found and not found[1] else cell
     return "" if unit in ("-", "–", "#") else unit

@@ -47,7 +47,14 @@ def find_layout(grid: Grid, header_row: int | None, orientation: str | None) -> 
             f"Read along rows, the table has more than {MAX_COLUMNS:,} variables. "
             "Read it by columns."
         )
-    return _layout(grid, grid.turned(rows), header_row) or upright
+    turned = grid.turned(rows)
+    if header_row is None and upright.block.labelled:
+        # Of several columns of labels, the first that tells the rows apart names them.
+        labels = upright.block.columns[upright.block.columns < upright.block.main[0]]
+        telling = [at for at in labels[:10] if len(np.unique(grid.codes[at, rows])) == len(rows)]
+        if len(labels) > 1 and telling:
+            header_row = int(grid.column_numbers[telling[0]])
+    return _layout(grid, turned, header_row) or upright
 
 
 def _layout(source: Grid, grid: Grid, header_row: int | None) -> Layout | None:

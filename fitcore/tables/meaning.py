@@ -1,6 +1,7 @@
 """What a column's name and values together say about how it is meant."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,6 +49,16 @@ def meaning(typed: Typed, label: str, unit: str, beside_dates: bool) -> Meant:
     if column.kind != "number":
         return column, None
     return _numbered_dates(column) or (column, _fill_value(column))
+
+
+def with_its_errors(column: Column, typed: Typed) -> list[Column]:
+    """Cells such as 2.5 ± 0.1 give two columns."""
+    if typed.errors is None:
+        return [column]
+    return [
+        column,
+        Column(typed.errors, replace(column.axis, name=f"{column.axis.name} error".strip())),
+    ]
 
 
 def _stopwatch(column: Column) -> Meant | None:

@@ -5,7 +5,7 @@ million cells has a handful of shapes, so each is parsed once and its cells conv
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,7 @@ class NumberShape:
     unit: str
     currency: bool
     grouped: bool
+    error: "NumberShape | None" = None
 
     @property
     def percent(self) -> bool:
@@ -92,7 +93,23 @@ def whole_numbers(digits: NDArray[np.uint8]) -> NDArray[np.int64]:
 
 
 def number_shape(shape: str) -> NumberShape | None:
-    found = _NUMBER.fullmatch(shape)
+    between = re.search(r" ?(?:±|\+/-) ?", shape)
+    if not between:
+        return _one_number(shape, 0, len(shape))
+    value, error = (
+        _one_number(shape, 0, between.start()),
+        _one_number(shape, between.end(), len(shape)),
+    )
+    # In 5 ± 2% and in 1.5 ± 0.2e3, it is not plain what the ending applies to.
+    if not value or not error or error.negative or (error.power and not value.power):
+        return None
+    if value.unit == error.unit or (error.quantity and not value.unit):
+        return replace(value, unit=error.unit, error=error)
+    return None
+
+
+def _one_number(shape: str, start: int, stop: int) -> NumberShape | None:
+    found = _NUMBER.fullmatch(shape, start, stop)
     if not found or bool(found["open"]) != bool(found["close"]) or len(found["power"] or "") > 4:
         return None
     signs = [sign for sign in found.group("open", "sign", "trailing_minus") if sign]

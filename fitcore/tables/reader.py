@@ -17,7 +17,7 @@ from fitcore.tables.delimited import split_text
 from fitcore.tables.grid import MAX_ROWS, Grid, as_slice
 from fitcore.tables.header import distinct_names, name_and_unit
 from fitcore.tables.layout import Layout, find_layout
-from fitcore.tables.meaning import meaning
+from fitcore.tables.meaning import meaning, with_its_errors
 from fitcore.tables.options import ReadOptions
 from fitcore.tables.report import layout_notices, summary, table_size
 from fitcore.tables.table import Column, Table, Unreadable
@@ -156,7 +156,12 @@ def _table(layout: Layout, options: ReadOptions, stored_mark: str | None) -> Tab
     meant = [
         meaning(*column, dated) for column in zip(typed, header.names, header.units, strict=True)
     ]
-    columns, notices = _with_implied(layout, [column for column, _ in meant])
+    columns = [
+        each
+        for cells, (column, _) in zip(typed, meant, strict=True)
+        for each in with_its_errors(column, cells)
+    ]
+    columns, notices = _with_implied(layout, columns)
     named = _named(columns)
     name_of = {id(column.values): name for name, column in named.items()}
     unreadable = [
@@ -192,10 +197,14 @@ def _with_implied(
     layout: Layout, columns: list[Column]
 ) -> tuple[list[Column], list[Notice | None]]:
     settings = list(derived.settings_of(layout))
-    columns = derived.with_index_last(derived.with_stated_names(columns, settings))
+    columns = derived.with_stated_names(columns, settings)
+    columns = (
+        derived.with_year_named(columns) if layout.turned else derived.with_index_last(columns)
+    )
+    columns, dated = derived.with_assembled_dates(columns)
     columns, joined = derived.with_joined_times(columns)
     columns, sampled = derived.with_sampled_time(columns, settings)
-    notices = [joined, sampled]
+    notices = [dated, joined, sampled, derived.bare_total(columns)]
     if section := derived.sections(layout, columns):
         columns.append(section)
         count = int(section.values[-1])

@@ -6,10 +6,11 @@ import numpy as np
 
 from fitcore.arrays import Ints
 from fitcore.notices import Notice, listed
-from fitcore.tables.cells import EMPTY, NUMBER, SUMMARY
+from fitcore.tables.cells import EMPTY, NUMBER, SUMMARY, TEXT
 from fitcore.tables.grid import Grid, as_slice
 from fitcore.tables.layout import Layout
 from fitcore.tables.options import NO_SEPARATOR, SEPARATORS, ReadOptions
+from fitcore.tables.sniffing import UNSPLIT_NUMBERS
 
 
 def summary(layout: Layout, width: int, detected: ReadOptions) -> str:
@@ -60,7 +61,12 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
             f"There are also numbers in {_named(grid, block.strays, line)}, apart from the table. "
             "They were not read. To read them instead, set the header row to the row above them."
         )
-        yield Notice("other_table", message, "warning" if len(block.strays) > 2 else "info")
+        preamble = (
+            len(block.strays) <= 2
+            and layout.header.row is not None
+            and block.strays[-1] < block.rows[0]
+        )
+        yield Notice("other_table", message, "info" if preamble else "warning")
     if block.beside.size:
         columns = listed(grid.column_numbers[block.beside])
         yield Notice(
@@ -89,8 +95,14 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
 
 
 def _lost_row(layout: Layout, skipped: Ints) -> bool:
-    """Whether one row against the data has every value but the first, and is not a total."""
+    """Whether numbers were not split, or one row against the data lacks only its x."""
     grid, block = layout.grid, layout.block
+    if any(
+        UNSPLIT_NUMBERS.fullmatch(grid.text(block.main[0], row)[:200])
+        and grid.kinds[block.main[0], row] == TEXT
+        for row in skipped[:200]
+    ):
+        return True
     ends = [block.rows[-1] + 1, *([block.rows[0] - 1] if layout.header.rows else [])]
     return len(block.main) > 1 and any(
         (grid.kinds[block.main[1:], row] >= NUMBER).all()

@@ -25,7 +25,7 @@ _SAMPLED_LETTERS = 600
 # Commas and spaces also stand inside numbers, dates and labels, so they must win more clearly.
 _TRUST = {"\t": 1.0, ";": 0.98, "|": 0.96, ",": 0.9, SPACES: 0.7, NO_SEPARATOR: 0.4}
 _DECLARED = re.compile(r'"?sep=([^"])"?[,;\t ]*', re.IGNORECASE)
-_UNSPLIT_NUMBERS = re.compile(r'(?=.*\d)(?=.*[,;|\s])[-+−\d.,;:/|\s"eE%]+')
+UNSPLIT_NUMBERS = re.compile(r'(?=.*\d)(?=.*[,;|\s])[-+−\d.,;:/|\s"eE%]+')
 
 
 def detect_dialect(
@@ -96,7 +96,7 @@ def _evidence(line: str, separator: str) -> float:
     ).kind == DATE
     if separator == SPACES and otherwise:
         return 0
-    if any(map(_UNSPLIT_NUMBERS.fullmatch, texts)):
+    if any(map(UNSPLIT_NUMBERS.fullmatch, texts)):
         return 0.01
     if values > 1 or not split:
         return 1

@@ -184,7 +184,7 @@ BLOCKS = {
     "years along the top": (
         "Country,2019,2020,2021\nA,1.5,2.5,3\nB,4,5,6\nC,7,8,9\nD,1,1,2",
         {
-            "Country": [2019, 2020, 2021],
+            "Year": [2019, 2020, 2021],
             "A": [1.5, 2.5, 3],
             "B": [4, 5, 6],
             "C": [7, 8, 9],
@@ -202,6 +202,31 @@ BLOCKS = {
     "increment beside a time": ("dt,0.5\nx,y\n0,1\n0.5,2\n1,4", {"x": [0, 0.5, 1], "y": [1, 2, 4]}),
 }
 
+PRINTED = {
+    "NumPy": ("[[1.   2.5 ]\n [2.   4.5 ]\n [3.   7.25]]", BARE),
+    "NumPy's repr": ("array([[1., 2.5],\n       [2., 4.5],\n       [3., 7.25]])", BARE),
+    "pairs": ("(1, 2.5)\n(2, 4.5)\n(3, 7.25)", BARE),
+    "lists": ("x = [1, 2, 3]\ny = [2.5, 4.5, 7.25]", XY),
+    "MATLAB": (
+        "A =\n\n   1.0e+03 *\n\n  0.0010  0.0025\n  0.0020  0.0045\n  0.0030  0.00725",
+        BARE,
+    ),
+    "Fortran": (
+        " 1.000D+00-2.500D+00\n 2.000D+00 4.500D+00",
+        {"Column 1": [1, 2], "Column 2": [-2.5, 4.5]},
+    ),
+    "negatives in brackets": ("(1),2\n(2),4", {"Column 1": [-1, -2], "Column 2": [2, 4]}),
+    "plus or minus": (
+        "x,y\n1,2.5 ± 0.1\n2,4.5+/-0.25",
+        {"x": [1, 2], "y": [2.5, 4.5], "y error": [0.1, 0.25]},
+    ),
+    "several labels along rows": (
+        "Name,Code,2019,2020,2021\nAruba,ABW,1,2,4\nChad,TCD,5,6,9",
+        {"Year": [2019, 2020, 2021], "Aruba": [1, 2, 4], "Chad": [5, 6, 9]},
+    ),
+    "a plate below": (f"x,y\n{BODY}\nResults\n,1,2\nA,0.1,0.2", XY),
+}
+
 
 def as_list(values):
     if values.dtype.kind == "f":
@@ -211,7 +236,10 @@ def as_list(values):
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [pytest.param(*case, id=name) for name, case in (SEPARATORS | HEADERS | BLOCKS).items()],
+    [
+        pytest.param(*case, id=name)
+        for name, case in (SEPARATORS | HEADERS | BLOCKS | PRINTED).items()
+    ],
 )
 def test_kind(text, expected):
     table = read_table(text.encode())

@@ -97,6 +97,8 @@ def test_skipped_rows_are_named():
         ("x y z\n1 2 3\n2 4\n3 5 6", "ragged_rows"),
         ("x,y\n1,2\n2,4\n3,5\nfour,6", "skipped_below"),
         ("x,y\n1,2\n2,-999\n3,5\n4,6", "fill_value"),
+        ("x,y\n1,2\n2,4\n3,5\n4,6\n10,17", "possible_total"),
+        ("x,y\n1,2\n2;4\n3,5\n4,6", "skipped_inside"),
         ("v\n1,5\n2,5\n3,5", "ambiguous_separator"),
         ("x\ty\n1\t1.250\n2\t2.500\n3\t3,75\n4\t4.125", "ambiguous_decimal"),
     ],

@@ -186,3 +186,8 @@ def test_one_column_is_fitted_against_the_row_number():
 
 def test_a_given_column_guides_the_guess():
     assert guess_selection(TABLE, x="u (mv)").y == "t"
+
+
+def test_thousands_of_columns_of_one_name():
+    table = read_table(b"a," * 2000 + b"a\n" + b"1," * 2000 + b"1\n" + b"2," * 2000 + b"2")
+    assert (len(table.names), guess_selection(table).y) == (2001, "a 2")

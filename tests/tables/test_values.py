@@ -209,3 +209,9 @@ def test_an_impossible_date_is_unreadable():
     assert table_of(["2023-02-28", "2023-02-29", "2023-03-01"]).unreadable[0].texts == (
         "2023-02-29",
     )
+
+
+def test_a_date_in_three_columns():
+    table = read_table(b"Year,Month,Day,T\n2020,2,28,1.5\n2020,3,1,2.5")
+    assert table.names == ("Date", "T", "Year", "Month", "Day")
+    assert table.column("Date").values[1] == np.datetime64("2020-03-01")
