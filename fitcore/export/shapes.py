@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from fitcore.analysis.measures import Measure, shape_measures, wave_measures
-from fitcore.export.description import Description, Grid, describe, distinct
+from fitcore.export.description import Description, Grid, by_header, describe
 from fitcore.export.fits import data_facts, describe_estimated, describe_fit, method_sentence
 from fitcore.models.waveforms import WaveformFit
 from fitcore.models.waves import TITLES
@@ -48,8 +48,7 @@ def _distances(fit: ShapeFit) -> dict[str, Any]:
     columns.append(("Distance from the curve", fit.residuals))
     if fit.estimate.robustness:
         columns.append(("Robust weight", fit.estimate.robustness.weights))
-    names = distinct(name for name, _ in columns)
-    return dict(zip(names, (values for _, values in columns), strict=True))
+    return by_header(columns)
 
 
 def wave_title(fit: WaveformFit) -> str:
