@@ -1,5 +1,7 @@
 """The `fitcore` command. Nothing heavy is imported until the arguments have been understood."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -23,6 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             launch(args.port, args.host, not args.no_browser)
             return DONE
+        # The collector would walk every imported object again and again, and once more on exit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         from fitcore.cli.commands import run_command
 
         succeeded = run_command(args)

@@ -31,10 +31,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         ("fit", "fit a formula, a polynomial, a library model, a waveform or a shape", _fit),
         ("degree", "choose the degree of a polynomial", _degree),
         ("rank", "fit the model library and rank the results", _rank),
+        ("models", "list or search the model library", _models),
+        ("forecast", "forecast a series, with a band from backtests", _forecast),
         ("batch", "fit one formula to many columns, groups or files", _batch),
         ("replay", "run a saved project again, on its own data or on a new file", _replay),
     ):
-        usage = f"fitcore {name}{'' if name == 'app' else ' FILE'} [options]"
+        usage = None if name in ("app", "models") else f"fitcore {name} FILE [options]"
         description = f"{purpose.capitalize()}."
         add(
             commands.add_parser(
@@ -43,14 +45,21 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         )
     args = parser.parse_args(_with_negative_values(argv))
     if args.version:
-        from importlib.metadata import version
-
-        print("fitcore", version("fitcore"))
+        print("fitcore", _version())
         parser.exit()
     if not args.command:
         parser.print_help()
         parser.exit()
     return args
+
+
+def _version() -> str:
+    from importlib import metadata
+
+    try:
+        return metadata.version("fitcore")
+    except metadata.PackageNotFoundError:
+        return "(not installed: run from its source)"
 
 
 def _with_negative_values(argv: Sequence[str]) -> list[str]:
@@ -78,8 +87,16 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model")
     kinds = _formula_options(group)
     kinds.add_argument("--degree", type=int, metavar="N", help="a polynomial; 1 is a line")
-    kinds.add_argument("--wave", metavar="SHAPE", help="auto, sine, square, triangle, pulse...")
-    kinds.add_argument("--shape", metavar="SHAPE", help="circle or ellipse")
+    kinds.add_argument(
+        "--wave",
+        nargs="?",
+        const="auto",
+        metavar="SHAPE",
+        help="sine, square, triangle...; default: the best",
+    )
+    kinds.add_argument("--shape", choices=("circle", "ellipse"), help="by true distance")
+    kinds.add_argument("--equation", metavar="TEXT", help='an implicit curve, as "x^2/a + y^4 = b"')
+    group.add_argument("--period", type=float, metavar="X", help="hold a wave's period fixed")
     group.add_argument("--origin", action="store_true", help="a polynomial with no constant term")
     group.add_argument("--loss", help="resist outliers: huber, soft_l1, cauchy or tukey")
     _data(parser, x_errors=True)
@@ -125,6 +142,23 @@ def _rank(parser: argparse.ArgumentParser) -> None:
     _repeated(group, "--field", "NAME", "try only this field, such as growth or peaks")
     _data(parser)
     _output(parser, curve=True)
+
+
+def _models(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="WORD", help="such as dose response")
+    parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
+
+
+def _forecast(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("forecast", "Each is read from the data unless it is given.")
+    group.add_argument("--horizon", metavar="X", help="the x, or date, to forecast up to")
+    group.add_argument("--kind", choices=("retention", "amount", "cumulative"))
+    group.add_argument("--direction", choices=("declining", "rising", "any"))
+    group.add_argument("--limits", metavar="LOW:HIGH", help="what y can be; either may be empty")
+    group.add_argument("--threshold", type=float, metavar="Y", help="tell when y reaches this")
+    group.add_argument("--level", type=float, default=0.9, help="of the band; default: 0.9")
+    _data(parser)
+    _output(parser)
 
 
 def _batch(parser: argparse.ArgumentParser) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fitcore.cli.inputs import (
+    ends_of,
     formula_model,
     items,
     pair,
@@ -18,13 +19,18 @@ from fitcore.cli.inputs import (
 )
 from fitcore.cli.outputs import Outcome, check_targets, deliver, progress_line
 from fitcore.errors import InputError
+from fitcore.export.description import Description, Grid
+from fitcore.export.summary import as_json, as_text
 from fitcore.progress import Progress
-from fitcore.recipes import Model, PolynomialModel, Recipe, run
-from fitcore.tables import Table, select
+from fitcore.recipes import Model, PolynomialModel, Recipe, ShapeModel, WaveformModel, run
+from fitcore.tables import select
 
 
 def run_command(args: Namespace) -> bool:
     """Whether every fit succeeded."""
+    if args.command == "models":
+        _list_models(args)
+        return True
     if args.command == "batch":
         # Windows leaves it to each program to expand *.csv.
         args.file = [path for name in args.file for path in _expanded(name)]
@@ -46,6 +52,8 @@ def _fit(args: Namespace, progress: Progress) -> Outcome:
             raise InputError(f"--{option} needs --formula or --model.")
     if args.origin and args.degree is None:
         raise InputError("--origin needs --degree.")
+    if args.period is not None and args.wave is None:
+        raise InputError("--period needs --wave.")
     model: Model
     if typed:
         model = formula_model(args)
@@ -66,6 +74,12 @@ def _fit(args: Namespace, progress: Progress) -> Outcome:
 
 
 def _other_model(args: Namespace) -> Model:
+    if args.wave is not None:
+        return WaveformModel(args.wave, args.period, loss=args.loss)
+    if args.equation is not None:
+        return ShapeModel("implicit", args.equation, args.loss)
+    if args.shape is not None:
+        return ShapeModel(args.shape, loss=args.loss)
     return PolynomialModel(args.degree, not args.origin, args.loss)
 
 
@@ -97,73 +111,35 @@ def _rank(args: Namespace, progress: Progress) -> Outcome:
     return Outcome(ranking, table, curve=ranking.best)
 
 
+def _forecast(args: Namespace, progress: Progress) -> Outcome:
+    from fitcore.analysis.forecast import forecast
+
+    table = table_from(args.file, args)
+    names = ("horizon", "kind", "direction", "threshold", "level")
+    found = forecast(
+        select(table, selection_from(table, args)),
+        **{name: getattr(args, name) for name in names},
+        bounds=ends_of(args.limits, "--limits") if args.limits else None,
+        progress=progress,
+    )
+    return Outcome(found, table)
+
+
 def _batch(args: Namespace, progress: Progress) -> Outcome:
-    from fitcore.analysis import groups
-    from fitcore.analysis.batch import fit_many
+    from fitcore.cli.batch import run_batch
 
-    several = len(args.file) > 1
-    if several and (args.by or args.columns):
-        raise InputError("With several files, each is one curve. Leave out --by and --columns.")
-    tables = {path: _table_or_reason(path, args) for path in args.file}
-    table = next((table for table in tables.values() if isinstance(table, Table)), None)
-    if table is None:
-        raise InputError(str(tables[args.file[0]]))
-    model = formula_model(args)
-    variables = variables_of(model.formula, table, args)
-    guessed_from = table
-    if args.by:
-        by = table.column(args.by) if not args.compute else None
-        others = {name: column for name, column in table.columns.items() if column is not by}
-        guessed_from = (
-            table if args.where or (args.x and args.y) else replace(table, columns=others)
-        )
-    selection = selection_from(guessed_from, args, variables)
-    if several:
-        curves = groups.curves_by_table(tables, selection)
-    elif args.by:
-        curves = groups.curves_by_group(table, selection, args.by, progress)
-    elif args.weights or (args.errors and selection.errors.column):
-        raise InputError(
-            "One column of errors cannot serve many y columns. Use --by, or a size such as 5%."
-        )
-    else:
-        used = [
-            table.columns.get(name)
-            for name in (*selection.variables.values(), selection.errors.column or "")
-        ]
-        names = [
-            name
-            for name, column in table.columns.items()
-            if column.kind == "number" and column not in used
-        ]
-        curves = groups.curves_by_column(
-            table, selection, args.columns or ([args.y] if args.y else names)
-        )
-    batch = fit_many(
-        model.formula, curves, **model.options(), shared=items(args.shared), progress=progress
-    )
-    if several:
-        return Outcome(batch, _reading_warnings(tables), whole=bool(batch.converged.all()))
-    return Outcome(batch, table, whole=bool(batch.converged.all()))
+    return run_batch(args, progress)
 
 
-def _table_or_reason(path: str, args: Namespace) -> Table | InputError:
-    try:
-        return table_from(path, args)
-    except InputError as error:
-        return error
+def _list_models(args: Namespace) -> None:
+    from fitcore.models.library import library_models
 
-
-def _reading_warnings(tables: dict[str, Table | InputError]) -> Table:
-    """An empty table that stands for all the files, and carries the doubts about each."""
-    read = {path: table for path, table in tables.items() if isinstance(table, Table)}
-    warnings = tuple(
-        replace(notice, message=f"{path}: {notice.message}")
-        for path, table in read.items()
-        for notice in table.notices
-        if notice.level == "warning"
-    )
-    return Table(f"{len(tables):,} files", {}, next(iter(read.values())).rows[:0], remarks=warnings)
+    models = library_models(" ".join(args.words))
+    if not models:
+        raise InputError("No model has all those words. `fitcore models` lists every one.")
+    rows = [(model.name, model.fields[0], model.formula) for model in models]
+    listing = Description("Models", grids=[Grid("models", "", ("Name", "Field", "Formula"), rows)])
+    print(as_json(listing) if args.json else as_text(listing, most_rows=None))
 
 
 def _replay(args: Namespace, progress: Progress) -> Outcome:
@@ -190,6 +166,7 @@ _COMMANDS: dict[str, Callable[[Namespace, Progress], Outcome]] = {
     "fit": _fit,
     "degree": _degree,
     "rank": _rank,
+    "forecast": _forecast,
     "batch": _batch,
     "replay": _replay,
 }

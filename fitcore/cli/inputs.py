@@ -13,6 +13,7 @@ from fitcore.notices import Notice, listed
 from fitcore.recipes import Constraint, FormulaModel
 from fitcore.tables import (
     MAX_BYTES,
+    ROW_NUMBER,
     Computed,
     Errors,
     Filter,
@@ -55,20 +56,44 @@ def _number(text: str, option: str) -> float:
     raise InputError(f'{option} needs a number such as 2.5, but got "{text}".')
 
 
-def selection_from(
-    table: Table, args: Namespace, variables: dict[str, str] | None = None
+def ends_of(text: str, option: str) -> tuple[float | None, float | None]:
+    if text.count(":") != 1:
+        raise InputError(f'{option} needs LOW:HIGH, as in 0:10 or 0:, but got "{text}".')
+    low, high = (_number(end, option) if end.strip() else None for end in text.split(":"))
+    return low, high
+
+
+def _guess(
+    table: Table, args: Namespace, variables: dict[str, str], besides: str | None
 ) -> Selection:
-    """`variables` maps a formula's names to columns, where x alone will not do."""
+    """x, y and the errors, with no column in two roles."""
+    x, *others = variables.values() or [args.x]
+    taken = [table.column(name) for name in filter(None, (*others, besides))]
+    x, y = (name and _own_name(table, name) for name in (x, args.y))
+    free = {name: own for name, own in table.columns.items() if own not in taken or name in (x, y)}
+    return guess_selection(replace(table, columns=free), x, y)
+
+
+def _own_name(table: Table, name: str) -> str:
+    """Projects and scripts need the name: a position may differ in the next file."""
+    column = table.column(name)
+    return next((own for own, other in table.columns.items() if other is column), ROW_NUMBER)
+
+
+def selection_from(
+    table: Table,
+    args: Namespace,
+    variables: dict[str, str] | None = None,
+    besides: str | None = None,
+) -> Selection:
+    """`variables` maps a formula's names to columns. The column `besides` is never guessed."""
     computed = tuple(Computed(*pair(text, "--compute")) for text in args.compute)
     whole = with_computed(table, computed)
-    guess = guess_selection(whole, next(iter((variables or {}).values()), args.x), args.y)
-    if variables and not args.y:
-        used = [whole.column(name) for name in variables.values()]
-        others = [name for name in whole.numeric_names[:-1] if whole.column(name) not in used]
-        if guess.y not in others and len(others) != 1:
-            raise InputError("Say which column to fit, with --y.")
-        guess = guess if guess.y in others else guess_selection(whole, guess.x, others[0])
-    errors = Errors("weights", args.weights) if args.weights else _errors(args.errors, whole)
+    variables = {name: _own_name(whole, column) for name, column in (variables or {}).items()}
+    guess = _guess(whole, args, variables, besides)
+    errors = _errors(args.errors, whole)
+    if args.weights:
+        errors = Errors("weights", _own_name(whole, args.weights))
     selection = replace(
         guess,
         variables=variables or guess.variables,
@@ -99,7 +124,7 @@ def _errors(text: str | None, table: Table) -> Errors | None:
             return Errors(
                 "percent" if match[2] else "constant", value=_number(match[1], "--errors")
             )
-    return Errors("column", text)
+    return Errors("column", _own_name(table, text))
 
 
 def _filter(text: str) -> Filter:
@@ -136,11 +161,9 @@ def formula_model(args: Namespace) -> FormulaModel:
                 given[name] = replace(
                     old, start=_number(value, f"--{option}"), fixed=option == "fixed"
                 )
-            elif value.count(":") == 1:
-                low, high = (_number(end, "--bounds") if end else None for end in value.split(":"))
-                given[name] = replace(old, lower=low, upper=high)
             else:
-                raise InputError(f'--bounds needs NAME=LOW:HIGH, but got "{name}={value}".')
+                low, high = ends_of(value, "--bounds")
+                given[name] = replace(old, lower=low, upper=high)
     return FormulaModel(text, tuple(given.values()), getattr(args, "loss", None))
 
 

@@ -69,6 +69,9 @@ def check_targets(args: Namespace) -> None:
     """Before any work, refuse what could not be written or would destroy an input."""
     files = args.file if isinstance(args.file, list) else [args.file]
     inputs = [Path(name).expanduser() for name in (*files, getattr(args, "data", None)) if name]
+    for option in ("digits", "float32", "decimal_comma"):
+        if getattr(args, option, None) and not args.export:
+            raise InputError(f"--{option.replace('_', '-')} needs --export.")
     for name in args.save:
         if Path(name).suffix.lower() != ".py":
             checked_suffix(Path(name).suffix)

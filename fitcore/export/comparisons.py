@@ -51,7 +51,7 @@ def describe_comparison(comparison: Comparison) -> Description:
 
 def _row(name: str, fit: Estimated, comparison: Comparison) -> list[Cell]:
     row: list[Cell] = [name, fit.estimate.n, fit.estimate.fitted_count]
-    if getattr(fit, "failed", not fit.converged):
+    if fit.failed:
         return row + [None] * 6
     r_squared = getattr(fit, "r_squared", math.nan)
     row += [fit.rmse, Precise.beside(r_squared, max(1 - r_squared, 1e-9))]

@@ -1,13 +1,9 @@
-"""The descriptions of estimates, fits and degree choices."""
+"""The descriptions of estimates and fits."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from fitcore.analysis.degree import DegreeChoice
 from fitcore.axis import Axis
 from fitcore.dataset import Dataset
 from fitcore.export.description import Cell, Description, Grid, Precise, by_header, describe
@@ -15,23 +11,6 @@ from fitcore.models.polynomial import PolynomialCurve
 from fitcore.results.display import Estimated
 from fitcore.results.estimate import Estimate
 from fitcore.results.fit import Fit
-
-_DEGREE_METHODS = {
-    "holdout": "the error on points held out at random",
-    "kfold": "k-fold cross-validation",
-    "loo": "leave-one-out cross-validation",
-    "tail": "the error on the points with the highest x, held out",
-    "aicc": "the corrected Akaike information criterion",
-    "bic": "the Bayesian information criterion",
-}
-_DEGREE_HEADERS = {
-    "degree": "Degree",
-    "train_rmse": "Training RMSE",
-    "validation_rmse": "Validation RMSE",
-    "repeated_rmse": "Over all splits",
-    "aicc": "AICc",
-    "bic": "BIC",
-}
 
 
 def parameter_grid(estimate: Estimate) -> Grid:
@@ -81,7 +60,7 @@ def describe_estimated(result: Estimated) -> Description:
     estimate, numbers = result.estimate, list(statistics(result))
     values = {"converged": estimate.converged, "params": estimate.params, "stderr": estimate.stderr}
     values |= {key: value for key, _, value in numbers}
-    if getattr(result, "failed", not estimate.converged):
+    if result.failed:
         withheld = dict.fromkeys(estimate.params)
         values |= {"params": withheld, "stderr": withheld, "stopped_at": estimate.params}
         return Description("The fit failed", notices=result.notices, values=values, failed=True)
@@ -185,23 +164,3 @@ def left_out_grid(result: Any) -> Grid | None:
     )
     headers = ("Row", data.x_axis.label, data.y_axis.label, "Reason")
     return Grid("left_out", "Rows left out", headers, rows)
-
-
-@describe.register
-def describe_choice(choice: DegreeChoice) -> Description:
-    base, columns = describe_fit(choice.fit), choice.columns
-    shown = {header: columns[key] for key, header in _DEGREE_HEADERS.items()}
-    for header in ("AICc", "BIC"):
-        shown[header] = [Precise.beside(v, 10) if math.isfinite(v) else None for v in shown[header]]
-    tied = np.where(columns["tied"], "as good", "")
-    shown["Verdict"] = np.where(columns["degree"] == choice.best_degree, "recommended", tied)
-    basis = _DEGREE_METHODS[choice.method]
-    return replace(
-        base,
-        title=f"Recommended degree: {choice.best_degree}",
-        facts=[*base.facts, ("Chosen by", basis)],
-        grids=[Grid.of_columns("degrees", "Degrees tried", shown), *base.grids],
-        notices=(*choice.notices, *base.notices),
-        values={"best_degree": choice.best_degree, **base.values},
-        method=f"The degree was chosen by {basis}. {base.method}",
-    )

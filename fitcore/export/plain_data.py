@@ -49,7 +49,7 @@ def from_plain(kind: Any, value: Any, place: str) -> Any:
             for key, item in value.items()
         }
     elif is_dataclass(kind) and isinstance(value, dict):
-        return _built(kind, value, place)
+        return _instance(kind, value, place)
     elif kind is float and (value in _NOT_FINITE or type(value) is float or _is_whole(value)):
         return float(value)
     elif kind is int and type(value) is float and value.is_integer():
@@ -81,7 +81,7 @@ def _first_match(kinds: tuple[Any, ...], value: Any, place: str) -> Any:
     return from_plain(kinds[-1], value, place)
 
 
-def _built(kind: Any, given: dict[str, Any], place: str) -> Any:
+def _instance(kind: Any, given: dict[str, Any], place: str) -> Any:
     """A field that is absent takes its default, which lets later releases add fields."""
     known = {field.name: field for field in fields(kind)}
     for name in given.keys() - known.keys():
@@ -90,4 +90,13 @@ def _built(kind: Any, given: dict[str, Any], place: str) -> Any:
         if name not in given and field.default is MISSING and field.default_factory is MISSING:
             raise Mismatch(f"{place} lacks {name}")
     hints = _hints(kind)
-    return kind(**{name: from_plain(hints[name], given[name], f"{place}.{name}") for name in given})
+    values = {name: from_plain(hints[name], given[name], f"{place}.{name}") for name in given}
+    return built(kind, **values)
+
+
+def built(kind: Any, /, **values: Any) -> Any:
+    """An instance. If the class refuses these values, the data is at fault."""
+    try:
+        return kind(**values)
+    except InputError as error:
+        raise Mismatch(f'it holds what fitcore never saves ("{error}")') from None

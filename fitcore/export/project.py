@@ -23,6 +23,8 @@ from fitcore.tables import Table
 
 MAX_FITS = 200
 MAX_NAME_LENGTH = 200
+MAX_DATA_BYTES = 400 * 2**20
+"""At 8 bytes a cell. It keeps every saved project small enough to upload."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,12 @@ class Project:
     def __post_init__(self) -> None:
         if len(self.fits) > MAX_FITS:
             raise InputError(f"A project holds up to {MAX_FITS} fits. Start another for more.")
+        tables = {saved.table.digest: saved.table for saved in self.fits}.values()
+        if sum(8 * len(table) * (len(table.columns) + 1) for table in tables) > MAX_DATA_BYTES:
+            raise InputError(
+                f"A project holds up to {MAX_DATA_BYTES // 8:,} cells of data. Start another, "
+                "or load a file with fewer columns."
+            )
         for at, name in enumerate(self.names):
             if not (isinstance(name, str) and name.strip() and len(name) <= MAX_NAME_LENGTH):
                 raise InputError(f"A fit needs a name of 1 to {MAX_NAME_LENGTH} characters.")
@@ -129,7 +137,7 @@ class Project:
     ) -> "Project":
         """With one more fit. Give the `result` of the recipe if it is at hand."""
         result = run(table, recipe) if result is None else result
-        if getattr(result, "failed", not result.converged):
+        if result.failed:
             raise InputError(f"The fit failed. {next(iter(result.notices), '')}")
         record = Record(dict(result.params), dict(result.stderr), result.rss, result.notices)
         return Project((*self.fits, SavedFit(name, table, recipe, record)))
@@ -240,7 +248,7 @@ class Replay(Displayed):
             saved = self.project[name]
             if self.table.digest == saved.table.digest:
                 project = Project((*project.fits, saved))
-            elif not getattr(result, "failed", not result.converged):
+            elif not result.failed:
                 project = project.with_fit(
                     project.free_name(name + suffix),
                     self.table,

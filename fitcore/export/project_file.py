@@ -17,15 +17,14 @@ from numpy.typing import NDArray
 
 from fitcore.axis import Axis
 from fitcore.errors import InputError
-from fitcore.export.plain_data import Mismatch, from_plain, to_plain
-from fitcore.export.project import Project, Record, SavedFit
+from fitcore.export.plain_data import Mismatch, built, from_plain, to_plain
+from fitcore.export.project import MAX_DATA_BYTES, Project, Record, SavedFit
 from fitcore.notices import Notice
 from fitcore.recipes import MODEL_KINDS, Recipe
 from fitcore.tables import Column, ReadOptions, Selection, Table
 from fitcore.tables.table import Unreadable
 
 FORMAT, VERSION = "fitcore project", 1
-MAX_UNPACKED_BYTES = 2**30
 MAX_JSON_BYTES = 64 * 2**20
 
 _DOCUMENT = "project.json"
@@ -133,8 +132,8 @@ def _packed(table: Table, at: int, members: dict[str, bytes]) -> _Table:
 
 def _check_sizes(sizes: dict[str, int]) -> None:
     for size, limit, what in (
-        (sum(sizes.values()), MAX_UNPACKED_BYTES, "data"),
-        (sizes.get(_DOCUMENT, 0), MAX_JSON_BYTES, "text and settings"),
+        (sum(sizes.values()) - sizes[_DOCUMENT], MAX_DATA_BYTES, "data"),
+        (sizes[_DOCUMENT], MAX_JSON_BYTES, "text and settings"),
     ):
         if size > limit:
             raise InputError(
@@ -196,7 +195,8 @@ def _unpacked(archive: zipfile.ZipFile) -> Project:
         raise Mismatch(f"there is no version {version}")
     document: _Document = from_plain(_Document, plain, "project")
     tables = [_table(entry, at, archive) for at, entry in enumerate(document.tables)]
-    return Project(tuple(_saved(entry, tables) for entry in document.fits))
+    project: Project = built(Project, fits=tuple(_saved(entry, tables) for entry in document.fits))
+    return project
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:

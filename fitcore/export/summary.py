@@ -25,6 +25,7 @@ DESCRIBED_IN = {
     "fitcore.analysis.forecast.result": "forecasts",
     "fitcore.analysis.batch": "batches",
     "fitcore.analysis.calibration": "calibrations",
+    "fitcore.analysis.degree": "degrees",
     "fitcore.analysis.compare": "comparisons",
     "fitcore.export.project": "comparisons",
 }

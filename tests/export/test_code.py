@@ -87,7 +87,7 @@ def cases():
         arguments = ", ".join(["x - 0.1", "0.4", "0.6"][:arity])
         fits.append(held(f"a*{name}({arguments})", WIDE))
     fits += [held(formula, WIDE) for formula in TRAPS]
-    fits.append(held("a*sin(w*x)", 1.7e9 + 10 * WIDE, w=0.12345678901234567))
+    fits.append(held("a*sin(w*x)", 1.7e9 + np.round(10 * WIDE), w=0.12345678901234567))
     fits.append(held("a*exp(-u/9) + `v w`*u", {"u": WIDE, "v w": WIDE**2}))
     fits.append(held("a*T + p", {"T": WIDE, "p": WIDE**2}))
     x = np.linspace(0, 1, 90)

@@ -1,0 +1,226 @@
+"""The command line, used as a user would."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fitcore
+from fitcore.cli import main
+from tests.export.samples import DECAY, X, decay, decay_csv, failed_fit
+from tests.export.tools import in_python
+
+ROOT = Path(__file__).resolve().parents[2]
+FIT = f"fit run.csv --formula '{DECAY}'"
+
+
+def write(name, **columns):
+    rows = zip(*(np.asarray(values).astype(str) for values in columns.values()), strict=True)
+    Path(name).write_text("\n".join(map(",".join, [columns, *rows])), "utf-8")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command line beside run.csv, checks its exit code, and gives its two streams."""
+    monkeypatch.chdir(tmp_path)
+    Path("run.csv").write_text(decay_csv())
+
+    def run(line, code=0):
+        try:
+            result = main(shlex.split(line))
+        except SystemExit as stop:
+            result = stop.code
+        streams = capsys.readouterr()
+        assert result == code, streams
+        return streams
+
+    return run
+
+
+@pytest.fixture
+def ask(cli):
+    return lambda line, code=0: json.loads(
+        cli(f"{line} --json", code).out, parse_constant=pytest.fail
+    )
+
+
+def test_json_has_the_numbers_of_the_library(ask):
+    for line, fit in (
+        (FIT, fitcore.fit_formula(DECAY, X, decay())),
+        ("fit run.csv --degree 3 --origin", fitcore.fit_polynomial(X, decay(), 3, False)),
+        ("fit run.csv --degree 1 --x 2 --y 'Time (s)'", fitcore.fit_polynomial(decay(), X, 1)),
+        (f"{FIT} --errors 0.02", fitcore.fit_formula(DECAY, X, decay(), sigma=0.02)),
+        (f"{FIT} --loss huber", fitcore.fit_formula(DECAY, X, decay(), loss="huber")),
+        (
+            f"{FIT} --from -1e3 --to 5 --exclude 2-3",
+            fitcore.fit_formula(DECAY, X[2:20], decay()[2:20]),
+        ),
+        ("fit run.csv --formula -a*x+b", fitcore.fit_formula("-a*x+b", X, decay())),
+        ("fit run.csv --formula a*Time+b", fitcore.fit_formula("a*x+b", X, decay())),
+        (
+            "fit run.csv --degree 1 --compute L=ln(Voltage) --y L",
+            fitcore.fit_polynomial(X, np.log(decay()), 1),
+        ),
+    ):
+        found = ask(line)
+        assert (found["params"], found["stderr"], found["rss"]) == (fit.params, fit.stderr, fit.rss)
+
+
+def test_constraints_and_derived_quantities(ask):
+    found = ask(f"{FIT} --start a=2,tau=1/2 --bounds tau=:1.5 --fixed c=1 --derive half=tau*ln(2)")
+    assert (found["params"]["tau"], found["params"]["c"], found["stderr"]["c"]) == (1.5, 1, None)
+    assert found["tables"]["derived"][0]["Value"] == pytest.approx(1.5 * np.log(2))
+
+
+def test_several_variables(ask):
+    write("plane.csv", T=X, p=np.cos(X), out=2 * X - 3 * np.cos(X))
+    for model in ("a*T+b*p", "a*u+b*v --var u=1 --var v=p"):
+        assert ask(f"fit plane.csv --formula {model}")["params"] == pytest.approx({"a": 2, "b": -3})
+    hinted = ask("fit plane.csv --formula a*x+p --y out")
+    assert "column_as_parameter" in [notice["code"] for notice in hinted["notices"]]
+
+
+def test_dates_filters_and_reading_options(ask):
+    lines = [f"{day:02}/01/2024|{'AB'[day % 2]}|{day},500" for day in range(1, 13)]
+    Path("eu.txt").write_bytes("\n".join(["Tag|Gruppe|Größe", *lines]).encode("cp1252"))
+    reading = "--separator bar --decimal comma --encoding cp1252 --day-first --header-row 1"
+    found = ask(
+        f"fit eu.txt --degree 1 {reading} --where Gruppe=A --from 2024-01-03 --time-unit days"
+    )
+    assert found["n"] == 5 and found["params"] == pytest.approx({"c0": 1.5, "c1": 1})
+
+
+def test_shapes_waves_and_library_models(ask):
+    write("ring.csv", t=X, u=5 + 2 * np.cos(2 * X), v=2 * np.sin(2 * X))
+    assert ask("fit ring.csv --shape circle --x u --y v")["params"]["r"] == pytest.approx(2)
+    assert ask("fit ring.csv --wave --x t --y v")["params"]["f"] == pytest.approx(1 / np.pi)
+    implicit = ask("fit ring.csv --equation '(x - h)^2 + y^2 = s' --x u --y v")
+    assert implicit["params"] == pytest.approx({"h": 5, "s": 4})
+    name = ask("models michaelis")["tables"]["models"][0]["Name"]
+    write("enzyme.csv", s=X, v=7 * X / (2 + X))
+    assert [*ask(f"fit enzyme.csv --model '{name}'")["params"].values()] == pytest.approx([7, 2])
+
+
+def test_degree_rank_and_forecast(ask, cli):
+    write("cubic.csv", x=X, y=X**3 / 50 - X + decay() - 3 * np.exp(-X / 2))
+    assert ask("degree cubic.csv --method kfold")["best_degree"] == 3
+    assert ask("degree cubic.csv --tolerance 0.1")["max_error"] < 0.1
+    best = cli("rank run.csv --field growth --export python").out
+    assert in_python([best], [[X]])[0] == pytest.approx(3 * np.exp(-X / 2) + 1, abs=0.03)
+    write("users.csv", day=np.arange(1, 15), active=0.5 * np.arange(1, 15) ** -0.4)
+    cli("forecast users.csv --horizon 30 --limits 0:1 --save next.csv")
+    last = Path("next.csv").read_text("utf-8-sig").splitlines()[-1].split(",")
+    assert [float(cell) for cell in last[:2]] == pytest.approx([30, 0.5 * 30**-0.4], rel=0.02)
+
+
+def test_batches_by_column_group_and_file(ask):
+    model = f"--formula '{DECAY}'"
+    write("wide.csv", t=X, A=decay(1), B=decay(3))
+    write("long.csv", well=np.repeat([7, 9], 40), t=[*X, *X], v=[*decay(1), *decay(3)])
+    for tau in (1, 3):
+        Path(f"tau{tau}.csv").write_text(decay_csv(tau))
+    for source in ("wide.csv", "long.csv --by well", "tau*.csv"):
+        assert ask(f"batch {source} {model}")["params"]["tau"] == pytest.approx([1, 3], rel=0.05)
+    assert len(set(ask(f"batch wide.csv {model} --shared a,c")["params"]["a"])) == 1
+    partly = ask(f"batch gone.csv tau1.csv {model}", code=1)
+    assert (
+        partly["params"]["tau"][0] is None and "gone.csv" in partly["tables"]["curves"][0]["note"]
+    )
+
+
+def test_projects_are_kept_replayed_and_applied(ask, cli):
+    first = ask(f"{FIT} --project p.fitcore --name decay")
+    cli("fit run.csv --degree 2 --project p.fitcore")
+    Path("run.csv").unlink()
+    again = ask("replay p.fitcore")
+    assert again["best"] == "decay" and again["fits"]["decay"]["params"] == first["params"]
+    Path("week2.csv").write_text(decay_csv(tau=3))
+    applied = ask("replay p.fitcore --data week2.csv --only decay --project q.fitcore")
+    assert applied["params"]["tau"] == pytest.approx(3, rel=0.05)
+    assert ask("replay q.fitcore --only decay")["params"] == applied["params"]
+    write("other.csv", p=X, q=X)
+    assert 'no column "Time"' in cli("replay p.fitcore --data other.csv", code=1).out
+    assert "--only" in cli("replay p.fitcore --export c", code=2).err
+
+
+def test_files_and_exports(cli):
+    out, err = cli(
+        f"{FIT} --export python --digits 3 --report r.html --save r.xlsx --save r.py --title Décroissance"
+    )
+    real = np.abs(
+        in_python([out], [[X]])[0] - fitcore.fit_formula(DECAY, X, decay()).predict(X)
+    ).max()
+    assert f"up to {real:.2g} " in err
+    assert Path("r.xlsx").exists() and "croissance" in Path("r.html").read_text("utf-8")
+    assert "table[9]" in cli(f"{FIT} --lookup 9 --export c").out
+
+
+def test_a_failed_fit_has_its_own_exit_code(cli, ask, monkeypatch):
+    monkeypatch.setattr("fitcore.cli.commands.run", lambda *_: failed_fit())
+    assert ask(f"{FIT} --project p.fitcore --save p.csv", code=1)["failed"]
+    out, err = cli(f"{FIT} --export c", code=1)
+    assert not out and "did not converge" in err
+    assert [path.name for path in Path().iterdir()] == ["run.csv"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit gone.csv --degree 1", "Cannot open gone.csv"),
+        ("fit run.csv", "--formula"),
+        ("fit run.csv --formula a*(x", "^"),
+        ("fit run.csv --degree 1 --y Volts", "Time and Voltage"),
+        ("fit run.csv --degree 1 --fixed c0=0", "needs --formula"),
+        ("fit run.csv --degree 1 --exclude 1-999999999", "rows 2 to 41"),
+        ("fit run.csv --degree 1 --from 9 --to 1", "No rows"),
+        ("fit run.csv --degree 1 --where Time", "needs a test"),
+        ("fit run.csv --degree 1 --errors -1", "above 0"),
+        ("fit run.csv --degree 1 --save run.csv", "overwritten"),
+        ("fit run.csv --degree 1 --project run.csv", "overwritten"),
+        ("fit run.csv --degree 1 --report fit.pdf", "fit.html"),
+        ("fit run.csv --degree 1 --save no/fit.csv", "does not exist"),
+        ("fit run.csv --degree 1 --digits 3", "--export"),
+        (f"{FIT} --start tau", "NAME=VALUE"),
+        (f"{FIT} --start tau=fast", "needs a number"),
+        (f"{FIT} --start k=1", "a, tau and c"),
+        (f"{FIT} --bounds tau=1", "LOW:HIGH"),
+        (f"{FIT} --start c=2 --fixed c=1 --var q=Time", "does not use"),
+        ("fit run.csv --shape circle --export c", "y against x"),
+        ("replay run.csv", "not a fitcore project"),
+    ],
+)
+def test_bad_input_is_explained_and_changes_nothing(cli, line, message):
+    out, err = cli(line, code=2)
+    assert not out and message in err
+    assert [path.read_text() for path in Path().iterdir()] == [decay_csv()]
+
+
+def test_help_and_app(cli, monkeypatch):
+    assert "exit codes" in cli("").out
+    for command in ("app", "fit", "degree", "rank", "models", "forecast", "batch", "replay"):
+        assert f"fitcore {command}" in cli(f"{command} --help").out
+    calls = []
+    monkeypatch.setattr("fitcore.launch.launch", lambda *options: calls.append(options))
+    cli("app --port 9000 --no-browser")
+    assert calls == [(9000, "localhost", False)]
+
+
+def test_a_pipe_in_and_an_old_code_page_out():
+    code = (
+        "import sys; from fitcore.cli import main; main(['fit', '-', '--formula', 'a*x^b']);"
+        "sys.exit(bool({'pandas', 'plotly', 'streamlit', 'pyarrow'} & set(sys.modules)))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        input="x,温度\n1,2\n2,8.1\n3,18\n4,31.9\n".encode(),
+        capture_output=True,
+        cwd=ROOT,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        check=True,
+    )
+    assert "温度" in done.stdout.decode()
