@@ -231,10 +231,12 @@ def _adjusted(cells: _Cells, main: Ints, first: int, last: int, from_top: bool) 
     """With end rows whose x is mistyped; without a lone count above or bare totals below."""
 
     def mistyped(row: int, neighbour: int) -> bool:
+        text = cells.grid.text(main[0], cells.rows[row])
+        under_names = 0 < row < neighbour and cells.text[main, row - 1].all()
         return bool(
             abs(cells.rows[row] - cells.rows[neighbour]) == 1
             and cells.value[main[1:], row].all()
-            and _STARTS_AS_VALUE.match(cells.grid.text(main[0], cells.rows[row]))
+            and (_STARTS_AS_VALUE.match(text) or (under_names and re.search(r" \d", text)))
         )
 
     if len(main) < 2:

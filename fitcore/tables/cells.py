@@ -1,6 +1,7 @@
 """What kind of thing a cell holds, told from its shape."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -101,8 +102,13 @@ class Texts:
     """The stripped texts of a grid's cells, which hold no NUL, sorted into shapes."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.texts = texts
-        joined = _plain("\0".join(texts) + "\0")
+        joined = "\0".join(texts)
+        if not unicodedata.is_normalized("NFC", joined):
+            # macOS may write é as two characters, and such labels must still be equal.
+            joined = unicodedata.normalize("NFC", joined)
+            texts = joined.split("\0")
+        self.texts, self.ascii = texts, joined.isascii()
+        joined = _plain(joined + "\0")
         self._letters = np.frombuffer(joined.encode("ascii", "replace"), np.uint8)
         zeroed = joined.encode(errors="replace").translate(bytes.maketrans(b"123456789", b"0" * 9))
         each = zeroed.split(b"\0")[:-1]

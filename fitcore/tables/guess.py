@@ -24,7 +24,7 @@ _GLANCED_ROWS, _GLANCED_COLUMNS = 1000, 200
 
 def guess_selection(table: Table, x: str | None = None, y: str | None = None) -> Selection:
     """Guess whichever of x and y is not given, and the column of y's errors."""
-    x, y = (None if name is None else _own_name(table, name) for name in (x, y))
+    x, y = (None if name is None else table.own_name(name) for name in (x, y))
     filled = (name for name, column in table.columns.items() if _has_values(column))
     usable = list(islice(filled, _GLANCED_COLUMNS))
     if not usable and y is None:
@@ -39,11 +39,6 @@ def guess_selection(table: Table, x: str | None = None, y: str | None = None) ->
         others = [name for name in ranked if name != x] or [x]
         y = _likely_y(table, [n for n in others if table.column(n).kind == "number"] or others)
     return Selection({"x": x}, y, errors=_errors_of(table, y, x, usable))
-
-
-def _own_name(table: Table, name: str) -> str:
-    column = table.column(name)
-    return next((own for own, other in table.columns.items() if other is column), ROW_NUMBER)
 
 
 def _has_values(column: Column) -> bool:

@@ -41,7 +41,9 @@ def select(table: Table, selection: Selection) -> Dataset:
     )
     # The user's own choices come first: what is wrong in a row that is not wanted does not matter.
     for each in selection.filters:
-        data = data.without(~_at(data, table, _passes(table, each)), "filtered", f"not {each}")
+        data = data.without(
+            ~_at(data, table, _passes(table, each)), "filtered", f"kept only {each}"
+        )
     if selection.excluded:
         data = data.without(np.isin(data.rows, selection.excluded), "excluded", "excluded by you")
     low, high = selection.x_range

@@ -30,7 +30,7 @@ def summary(layout: Layout, width: int, detected: ReadOptions) -> str:
         detected.separator not in (None, NO_SEPARATOR) and f"separator: {word}",
         detected.decimal == "," and "decimal comma",
         detected.day_first is not None and ("day first" if detected.day_first else "month first"),
-        detected.encoding,
+        not layout.grid.texts.ascii and detected.encoding,
     ]
     return " · ".join(part for part in parts if isinstance(part, str))
 

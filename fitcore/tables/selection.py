@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from dataclasses import fields as dataclass_fields
 from typing import Any
 
 from fitcore.axis import SECONDS_IN
@@ -64,7 +65,7 @@ class Computed:
     formula: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     """`variables` maps each variable of a formula to a column, the plotted one first.
 
@@ -100,17 +101,16 @@ class Selection:
                 f"Time cannot be counted in {self.time_unit!r}. The units are {listed(SECONDS_IN)}."
             )
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Selection) and self._key() == other._key()
+
     def __hash__(self) -> int:
-        return hash(
-            (
-                frozenset(self.variables.items()),
-                self.y,
-                self.errors,
-                self.filters,
-                self.x_range,
-                self.excluded,
-            )
-        )
+        return hash(self._key())
+
+    def _key(self) -> tuple[Any, ...]:
+        # The order of the variables counts, as the first is the plotted one.
+        values = vars(self) | {"variables": tuple(self.variables.items())}
+        return tuple(values[each.name] for each in dataclass_fields(self))
 
     @property
     def x(self) -> str:

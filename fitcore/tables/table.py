@@ -1,6 +1,7 @@
 """A table as it was read: typed columns, and an account of how they were found."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -127,18 +128,29 @@ class Table:
             )
         return digest.hexdigest()
 
-    def column(self, name: str | int) -> Column:
-        """A column by its name, its label with the unit, or its position from 1."""
+    def own_name(self, name: str | int) -> str:
+        """A column's name, from that name in any case, its label, or its position from 1."""
         if name in self.columns:
-            return self.columns[str(name)]
+            return str(name)
         wanted = _loosely(str(name))
-        for position, (own, column) in enumerate(self.columns.items(), 1):
-            if wanted in (_loosely(own), _loosely(own + column.axis.unit), str(position)):
-                return column
+        for own, column in self.columns.items():
+            if wanted in (_loosely(own), _loosely(own + column.axis.unit)):
+                return own
         if wanted in (_loosely(ROW_NUMBER), "row"):
-            return Column(np.arange(1.0, len(self) + 1), Axis(ROW_NUMBER))
+            return ROW_NUMBER
+        if own := {str(at): own for at, own in enumerate(self.columns, 1)}.get(wanted, ""):
+            return own
         raise InputError(f'There is no column "{name}". Choose from {listed(self.columns, 20)}.')
+
+    def column(self, name: str | int) -> Column:
+        """A column, named in any way that `own_name` takes."""
+        own = self.columns.get(self.own_name(name))
+        return own or Column(np.arange(1.0, len(self) + 1), Axis(ROW_NUMBER))
 
 
 def _loosely(label: str) -> str:
-    return "".join(letter for letter in label.casefold() if letter not in " _/()[]（）")
+    return "".join(
+        letter
+        for letter in unicodedata.normalize("NFKC", label).casefold()
+        if letter not in " _/()[]（）"
+    )

@@ -142,6 +142,8 @@ BLOCKS = {
     ),
     "a bad row": ("x,y\n1,2.5\nERR,ERR\n2,4.5\n3,7.25", XY),
     "bad first x": ("x,y\n1O,9\n" + BODY, {"x": [N, 1, 2, 3], "y": [9, *XY["y"]]}),
+    "wordy first x": ("x,y\nabout 0,9\n" + BODY, {"x": [N, 1, 2, 3], "y": [9, *XY["y"]]}),
+    "accents in two parts": ("e\u0301,n\n1,e\u0301\n2,é", {"é": [1, 2], "n": ["é", "é"]}),
     "missing first x": ("x,y\n,9\n" + BODY, {"x": [N, 1, 2, 3], "y": [9, *XY["y"]]}),
     "unequal runs": (
         "t,a,,t,b\n1,2,,1,5\n2,3,,2,6\n,,,3,7\n,,,4,8\n,,,5,9",

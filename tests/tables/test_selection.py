@@ -191,3 +191,12 @@ def test_a_given_column_guides_the_guess():
 def test_thousands_of_columns_of_one_name():
     table = read_table(b"a," * 2000 + b"a\n" + b"1," * 2000 + b"1\n" + b"2," * 2000 + b"2")
     assert (len(table.names), guess_selection(table).y) == (2001, "a 2")
+
+
+def test_the_order_of_variables_makes_a_difference():
+    assert Selection({"a": "t", "b": "s"}, "U") != Selection({"b": "s", "a": "t"}, "U")
+
+
+@pytest.mark.parametrize("name", ["U", "u", "U (mV)", 2, "2"])
+def test_ways_to_name_a_column(name):
+    assert TABLE.own_name(name) == "U"
