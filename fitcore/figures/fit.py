@@ -13,7 +13,6 @@ from fitcore.figures.base import (
     GREY,
     ORANGE,
     PALETTE,
-    RED,
     Figure,
     Trace,
     axis_layout,
@@ -26,7 +25,7 @@ from fitcore.figures.base import (
     translucent,
 )
 from fitcore.figures.curves import Function, curve_grid, curve_line, y_axis_around
-from fitcore.figures.points import data_points, left_out_points, row_markers
+from fitcore.figures.points import data_points, down_weighted_points, left_out_points, row_markers
 from fitcore.figures.thinning import MAX_DRAWN, thin
 from fitcore.results.fit import Fit
 
@@ -61,10 +60,7 @@ def fit_figure(
             colour = PALETTE[1 + at % (len(PALETTE) - 1)]
             curves.append(curve_line(function, data, label, colour, "dash", log_x=log_x))
     points = [data_points(data, log_x=log_x, log_y=log_y), *left_out_points(data)]
-    if (down := fit.estimate.down_weighted).any():
-        marked = replace(data.take(down), sigma=None, x_sigma=None)
-        points.append(data_points(marked, "Down-weighted", RED, "circle-open", most=MAX_DRAWN // 4))
-        points[-1]["marker"] |= {"size": 13, "line": {"width": 1.5}}
+    points += down_weighted_points(data, fit.estimate)
     traces = [*behind, *points, *curves]
     return make_figure(
         [*traces, _residual_points(fit, data, log_x)],

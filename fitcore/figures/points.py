@@ -1,5 +1,6 @@
 """Data points as traces. Each carries its source row, for hovering and for clicks."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from fitcore.dataset import Dataset
 from fitcore.figures.base import (
     BLUE,
     GREY,
+    RED,
     Figure,
     Trace,
     axis_layout,
@@ -19,6 +21,7 @@ from fitcore.figures.base import (
     translucent,
 )
 from fitcore.figures.thinning import MAX_DRAWN, thin
+from fitcore.results.estimate import Estimate
 
 MAX_ERROR_BARS = 500
 
@@ -66,6 +69,16 @@ def left_out_points(data: Dataset) -> list[Trace]:
             name = f"Left out: {group.reason}"
             traces.append(row_markers(x, y, group.rows[drawn], name, GREY, symbol))
     return traces
+
+
+def down_weighted_points(data: Dataset, estimate: Estimate) -> list[Trace]:
+    """Rings around the points that a robust loss set aside, if there are any."""
+    if not estimate.down_weighted.any():
+        return []
+    marked = replace(data.take(estimate.down_weighted), sigma=None, x_sigma=None)
+    rings = data_points(marked, "Down-weighted", RED, "circle-open", most=MAX_DRAWN // 4)
+    rings["marker"] |= {"size": 13, "line": {"width": 1.5}}
+    return [rings]
 
 
 @figure_for.register

@@ -1,14 +1,23 @@
 """Making a fit for a page, and taking a model to the page that edits it."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from fitcore.recipes import Constraint, FormulaModel, Model, PolynomialModel, Recipe
+from fitcore.errors import InputError
+from fitcore.recipes import (
+    Constraint,
+    FormulaModel,
+    Model,
+    PolynomialModel,
+    Recipe,
+    ShapeModel,
+    WaveformModel,
+)
 from fitcore.tables import Selection
 from pages.parts import state
 from pages.parts.current import Current
@@ -47,19 +56,39 @@ def use_constraints(constraints: Iterable[Constraint]) -> None:
     for constraint in constraints:
         state.remember(constraint_key(constraint.name, "fixed"), constraint.fixed)
         for part in ("start", "lower", "upper"):
-            value = getattr(constraint, part)
-            text = "" if value is None or math.isinf(value) else repr(float(value))
-            state.remember(constraint_key(constraint.name, part), text.removesuffix(".0"))
+            state.remember(constraint_key(constraint.name, part), _typed(getattr(constraint, part)))
 
 
-def open_model(model: PolynomialModel | FormulaModel) -> None:
-    """Switch to the page for this model, with its settings."""
-    state.remember("data.loss", model.loss or "none")
-    if isinstance(model, PolynomialModel):
-        state.remember("polynomial.degree", model.degree)
-        state.remember("polynomial.origin", not model.intercept)
-        st.switch_page("pages/polynomial.py")
-    state.remember("custom.formula", model.formula)
-    state.forget("data.variables.")
-    use_constraints(model.constraints)
-    st.switch_page("pages/custom_function.py")
+def open_model(model: Model, variables: Mapping[str, str] | None = None) -> None:
+    """Switch to the page for this model, with its settings. `variables` give a formula's columns."""
+    settings: dict[str, Any]
+    match model:
+        case PolynomialModel(degree=degree, intercept=intercept):
+            page = "polynomial"
+            settings = {"polynomial.degree": degree, "polynomial.origin": not intercept}
+        case FormulaModel(formula=formula, constraints=constraints):
+            page = "custom_function"
+            state.forget("data.variables.")
+            use_constraints(constraints)
+            settings = {"custom.formula": formula, "data.variables.saved": list(variables or ())}
+            settings |= {
+                f"data.column.{name}": column for name, column in (variables or {}).items()
+            }
+        case ShapeModel(shape=outline, equation=equation):
+            page = "shapes"
+            settings = {"shapes.shape": outline} | (
+                {"shapes.equation": equation} if equation else {}
+            )
+        case WaveformModel(shape=shape, period=period, harmonics=harmonics):
+            page = "waveforms"
+            settings = {"waves.shape": shape, "waves.harmonics": harmonics}
+            settings["data.period"] = _typed(period)
+        case _:
+            raise InputError(f"No page edits a {model.kind} fit.")
+    for key, value in (settings | {"data.loss": model.loss or "none"}).items():
+        state.remember(key, value)
+    st.switch_page(f"pages/{page}.py")
+
+
+def _typed(value: float | None) -> str:
+    return "" if value is None or math.isinf(value) else repr(float(value)).removesuffix(".0")

@@ -7,6 +7,7 @@ import streamlit as st
 
 from fitcore.formula import Formula, parse_formula
 from fitcore.formula.functions import SPELLINGS
+from fitcore.notices import listed
 from fitcore.recipes import Constraint
 from pages.parts import state
 from pages.parts.current import Current
@@ -51,6 +52,9 @@ def variables_form(text: str, current: Current) -> tuple[Formula, Current]:
     selection = current.selection
     named = [name for name in first.parameters if name in columns and name != selection.y]
     guess = list(first.variables) or named
+    saved: list[str] = state.recall("data.variables.saved", [])
+    if saved and set(first.variables) <= set(saved) <= {*first.variables, *first.parameters}:
+        guess = saved
     with st.expander("Variables", icon=":material/variables:", expanded=len(guess) != 1):
         variables = state.setting(
             st.multiselect,
@@ -114,6 +118,10 @@ def constraints_form(names: Sequence[str]) -> None:
                         label_visibility="collapsed",
                     )
         st.button("Clear all", on_click=state.forget, args=("data.constraint.",))
+    # They outlast a change of formula, so they must not hide in the fold.
+    parts = (*_BOXES, "fixed")
+    if given := [n for n in names if any(state.recall(constraint_key(n, part)) for part in parts)]:
+        st.caption(f":material/flag: Your values apply to {plain(listed(given))}.")
 
 
 def read_constraints(names: Sequence[str]) -> tuple[Constraint, ...]:

@@ -11,7 +11,7 @@ import streamlit as st
 from fitcore.analysis.influence import influence
 from fitcore.figures import figure_for
 from fitcore.figures.diagnostics import influence_figure, quantile_figure, residual_figure
-from fitcore.results.estimate import Estimate
+from fitcore.results.display import Estimated
 from fitcore.results.fit import Fit
 from pages.parts import state
 from pages.parts.calculator import calculator_tab
@@ -47,23 +47,23 @@ def show_result(
     *,
     key: str,
     meanings: Mapping[str, str] | None = None,
+    headline: Callable[[], None] | None = None,
     more_tabs: Mapping[str, Callable[[], None]] | None = None,
     **figure_options: Any,
 ) -> None:
     """Show any result that has an `estimate`, `data` and a `figure_for`; a `Fit` gets more.
 
     `key` names the page, `meanings` explain the parameters, and `figure_options` go to the figure.
+    `headline` draws something in place of the equation and the values above the chart.
     """
     result = fitted.result
-    failed = result.failed if isinstance(result, Fit) else not result.converged
+    failed = result.failed
     # One container, so that the chart keeps its place however many notices there are.
     with st.container():
         if failed:
             st.error("No fit was found, so there are no values to report.", icon=":material/error:")
-        elif isinstance(result, Fit):
-            show_equation(result)
-        if not failed and len(result.params) <= _MOST_IN_HEADLINE:
-            _show_headline(result.estimate)
+        else:
+            (headline or partial(_show_headline, result))()
         show_notices(notice for notice in result.notices if notice.level == "warning")
     figure_options = _show_chart(fitted, key, figure_options)
     with st.container(gap="xsmall"):
@@ -93,8 +93,13 @@ def show_equation(fit: Fit) -> None:
         st.latex(flowing.replace(" &= ", " = "))
 
 
-def _show_headline(estimate: Estimate) -> None:
+def _show_headline(result: Estimated) -> None:
     """The answer, in view without scrolling."""
+    estimate = result.estimate
+    if isinstance(result, Fit):
+        show_equation(result)
+    if len(estimate.params) > _MOST_IN_HEADLINE:
+        return
     values = (f"**{plain(name)}** = {estimate.rounded(name)}" for name in estimate.params)
     unbroken = (value.replace(" ", "\N{NO-BREAK SPACE}") for value in values)
     st.markdown("\N{EM SPACE} ".join(unbroken), text_alignment="center")

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from fitcore.examples import EXAMPLES, as_csv, generate
+from fitcore.recipes import Constraint, FormulaModel
+from pages.parts.fitting import open_model
 from pages.parts.source import Source
 from tests.app.driver import go_to, open_part, parameters, run, start, table, value_in, words
 
@@ -102,3 +104,16 @@ def test_derived_quantities_and_other_intervals(app):
     half_life = value_in(table(app, "Quantity")["half-life"][VALUE])
     assert half_life == pytest.approx(tau * math.log(2), abs=1e-3)
     assert "zz has no value" in words(app.error)
+
+
+def test_a_saved_model_opens_with_its_variables_and_constraints(monkeypatch):
+    u, v = np.random.default_rng(0).uniform(size=(2, 30))
+    app = start(csv=as_csv({"heat": u, "output": 2 * u - 3 * v + 1, "load": v}))
+    run(app.selectbox(key="data.y").set_value("output"))
+    model = FormulaModel("a*x + b*z + c", (Constraint("c", 1.0, -math.inf, fixed=True),))
+    monkeypatch.setattr(
+        "pages.parts.fitting.open_model", lambda _: open_model(model, {"x": "load", "z": "heat"})
+    )
+    run(go_to(app, "degree_selection").button(key="open_degree").click())
+    assert parameters(app) == pytest.approx({"a": -3, "b": 2, "c": 1})
+    assert "Your values apply to c" in words(app.caption)
