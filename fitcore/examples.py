@@ -80,10 +80,9 @@ def _cooling() -> dict[str, Floats]:
     return {"time (min)": time, "temperature (°C)": temperature, "volume (ml)": volume}
 
 
-def _dose_response() -> dict[str, Floats]:
-    dose = np.repeat(0.01 * 2.0 ** np.arange(14), 3)
-    clean = 8 + 87 / (1 + (0.9 / dose) ** 1.6)
-    return {"dose (µM)": dose, "response": np.random.default_rng(10).normal(clean, 2.5).round(1)}
+def _growth() -> dict[str, Floats]:
+    time, density = generate("1.4*exp(-exp(-0.38*(x - 7)))", 0, 24, 49, 0.02, seed=10).values()
+    return {"time (h)": time, "optical density": density.round(3)}
 
 
 def _retention() -> dict[str, Any]:
@@ -169,11 +168,11 @@ EXAMPLES: dict[str, Example] = {
         _cooling,
         "room + a*exp(-x/tau)",
     ),
-    "dose_response": Example(
-        "Dose response",
-        "Fourteen doubling doses in triplicate, for finding a model",
-        _dose_response,
-        "bottom + (top - bottom)*x^h/(EC50^h + x^h)",
+    "growth": Example(
+        "Bacterial growth",
+        "A culture's density over a day, for finding a model",
+        _growth,
+        "K*exp(-exp(-r*(x - x0)))",
     ),
     "retention": Example(
         "A week of retention",

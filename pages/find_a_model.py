@@ -23,6 +23,7 @@ from pages.parts.jobs import run_job
 from pages.parts.result_view import show_result
 from pages.parts.text import plain, show_notices
 
+VERDICTS = {"best": ":blue-badge[best]", "tied": ":gray-badge[tied]"}
 TABS = ["Rank them on my data", "Browse the library"]
 
 
@@ -68,14 +69,17 @@ def choice_form(ranking: Ranking) -> tuple[LibraryModel, list[str]]:
     rows = {row["model"]: row for row in ranking.rows[: len(ranking.places)]}
     # A choice belongs to one ranking: another one starts again from its own best.
     key = f"data.find.{hash(tuple(rows))}"
-    name = state.setting(
-        st.selectbox,
-        "Model",
-        key=f"{key}.model",
-        default=ranking.best_model.name,
-        options=list(rows),
-        format_func=lambda name: f"{rows[name]['rank']}. {name} ({rows[name]['status']})",
-    )
+    st.markdown(f"**{len(rows)} models ranked**, {len(ranking.skipped)} skipped")
+    with st.container(height=min(280, 60 + 30 * len(rows))):
+        name = state.setting(
+            st.radio,
+            "Model",
+            key=f"{key}.model",
+            default=ranking.best_model.name,
+            options=list(rows),
+            format_func=lambda name: f"{name} {VERDICTS.get(rows[name]['status'], '')}".strip(),
+            label_visibility="collapsed",
+        )
     overlaid = state.setting(
         st.multiselect,
         "Draw over it",
@@ -92,7 +96,8 @@ def show_ranking(current: Current, ranking: Ranking) -> None:
     show_grid(ranked_grid(ranking), "The models in order")
     st.caption(
         "The score is the mean of AICc and the cross-validated error, put on one scale; R² plays "
-        "no part. Models up to 6 behind the lowest score are tied, and the simpler of those lead."
+        "no part. Models up to 6 behind the best are tied. One that scores a little better than "
+        "the best has more parameters than it earns, or is a specialist's."
     )
     if ranking.skipped:
         with st.expander(f"{len(ranking.skipped)} skipped, and why", icon=":material/block:"):
@@ -119,7 +124,7 @@ def show_model(current: Current, ranking: Ranking, model: LibraryModel, others: 
 
 
 def rank_tab() -> None:
-    current = require_data("dose_response")
+    current = require_data("growth")
     controls, result = controls_and_result()
     with controls:
         choices = st.container()

@@ -120,9 +120,7 @@ def show_headline(found: Forecast) -> None:
         (f"At {found.where(found.horizon)}", found.written(value.value), span_words(found, value))
     ]
     if found.assumed.kind != "cumulative":
-        title = f"Total from {found.where(found.history.x[0])}"
-        if found.assumed.kind == "retention" and found.assumed.full:
-            title = "Active periods per user, in all"
+        title = f"{found.total_name}, from {found.where(found.history.x[0])}"
         cards.append((title, found.written(total.value, total=True), total_words(found, total)))
     for column, (title, number, ends) in zip(st.columns(len(cards)), cards, strict=True):
         with column.container(border=True, gap=None):
@@ -133,8 +131,8 @@ def show_headline(found: Forecast) -> None:
 def show_threshold(found: Forecast, typed: str, typed_total: str) -> Forecast:
     total = read_number(typed_total, "The total to reach")
     threshold = value_of_y(typed, "The value to reach", found.data)
-    if total is not None and found.assumed.kind == "retention":
-        total *= found.assumed.full or 1
+    if total is not None:
+        total *= found.per_user or 1
     for value, of_total in ((threshold, False), (total, True)):
         if value is not None:
             st.info(plain(found.crossing_words(value, total=of_total)), icon=":material/flag:")

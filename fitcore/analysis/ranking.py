@@ -1,9 +1,4 @@
-"""Every library model that applies, ranked by AICc and cross-validated error on the same rows.
-
-n·ln(held-out mean square) estimates the same thing as AICc, so a model's score is the mean of the
-two. Models near the lowest score are tied, and among those BIC's higher charge for each parameter
-decides: of a hundred models, some flexible one nearly always beats the true one by a little.
-"""
+"""Every library model that applies, ranked by AICc and cross-validated error on the same rows."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fitcore.analysis.trials import Trial, judged, try_model
+from fitcore.analysis.scores import Place, in_order_of_merit
+from fitcore.analysis.trials import POLE, Trial, judged, try_model
 from fitcore.arrays import Floats, Mask
 from fitcore.dataset import Dataset, make_dataset
 from fitcore.errors import InputError
@@ -22,7 +18,6 @@ from fitcore.models.polynomial import single_variable
 from fitcore.notices import Notice, listed
 from fitcore.progress import Progress, part_of, silent
 from fitcore.results.display import Displayed
-from fitcore.results.estimate import information_criteria
 from fitcore.results.fit import Fit
 from fitcore.solvers.local import scattered_rows
 
@@ -30,22 +25,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_COMPARED_ROWS = 10_000
-FEWEST_POINTS = 5
-TIED_WITHIN = 6.0
-"""A gap in score of 6 is a likelihood ratio of 20."""
-
-
-@dataclass(frozen=True, eq=False)
-class Place:
-    """`behind` is the score less the lowest score."""
-
-    trial: Trial
-    aicc: float
-    behind: float
-
-    @property
-    def tied(self) -> bool:
-        return self.behind <= TIED_WITHIN
+FEWEST_POINTS = 4
+_FAR_FROM_ZERO = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,7 +133,8 @@ def rank_models(
         )
     places, best = _confirmed(trials, data, folds, part_of(progress, 9, 10))
     skipped = tuple(trial for trial in trials.values() if trial.reason)
-    return Ranking(data, places, skipped, best, tuple(_notices(places, best, compared)))
+    notices = (*_about_models(places, skipped, best), *_about_data(data, compared))
+    return Ranking(data, places, skipped, best, notices)
 
 
 def _checked(data: Dataset) -> Dataset:
@@ -207,7 +189,7 @@ def _confirmed(
 ) -> tuple[tuple[Place, ...], Fit]:
     """The order, once the leader's full fit has proved sound. Updates `trials` as it learns."""
     full: dict[str, Fit] = {}
-    while places := _places([trial for trial in trials.values() if not trial.reason]):
+    while places := in_order_of_merit([trial for trial in trials.values() if not trial.reason]):
         leader = places[0].trial
         name = leader.model.name
         if name in full:
@@ -238,66 +220,48 @@ def _full_fit(trial: Trial, data: Dataset, progress: Progress) -> Fit:
     return trial.model.fit(data, start=trial.fit.params, progress=progress)
 
 
-def _places(trials: Sequence[Trial]) -> tuple[Place, ...]:
-    fits = [trial.fit for trial in trials if trial.fit]
-    if not fits:
-        return ()
-    data, count = fits[0].data, len(fits[0].data)
-    # Below this, residuals are rounding, and must not tell models apart.
-    floor = max(
-        1e-11 * float(np.abs(data.y / (1 if data.sigma is None else data.sigma)).max()), 1e-150
-    )
-    rss = np.maximum([fit.rmse for fit in fits], floor) ** 2 * count
-    held_out = np.maximum([trial.cv_rmse for trial in trials], floor) ** 2 * count
-    sizes = np.array([len(trial.model.meanings) for trial in trials])
-    aicc = np.array(
-        [
-            information_criteria(r, count, k, data.absolute)[0]
-            for r, k in zip(rss, sizes, strict=True)
-        ]
-    )
-    if data.absolute:
-        # Error bars that are too small would make every gap look decisive.
-        excess = max(float((rss / (count - sizes)).min()), 1.0)
-        score = (aicc - rss + (rss + held_out) / excess) / 2
-    else:
-        score = (aicc + count * np.log(held_out)) / 2
-    score += [_search_charge(fit) for fit in fits]
-    behind = score - score.min()
-    charged = behind + sizes * max(math.log(count) - 2, 0.0)
-    order = np.lexsort(
-        (np.where(behind <= TIED_WITHIN, charged, behind).round(1), behind > TIED_WITHIN)
-    )
-    return tuple(Place(trials[at], float(aicc[at]), float(behind[at])) for at in order)
-
-
-def _search_charge(fit: Fit) -> float:
-    """A free frequency is picked from about n of them, which neither criterion knows."""
-    waves = fit.curve.problem(fit.data).structure.waves
-    frequencies = {wave.args[0].symbols & set(fit.curve.free) for wave in waves}
-    return 2 * math.log(len(fit.data)) * len(frequencies)
-
-
-def _notices(places: Sequence[Place], best: Fit, compared: Dataset) -> Iterator[Notice]:
-    name = places[0].trial.model.name
+def _about_models(places: Sequence[Place], skipped: Sequence[Trial], best: Fit) -> Iterator[Notice]:
+    leader = places[0].trial
+    assert leader.fit
+    name = leader.model.name
     if best.has_notice("residual_structure"):
         message = (
             f"None of these models describes the data fully: the best, {name}, leaves a pattern in "
             "the residuals. Try a narrower range, or use it as the start of a formula of your own."
         )
         yield Notice("none_adequate", message, "warning")
+    poles = [(t.fit.rss, t.model.name) for t in skipped if t.fit and t.reason.startswith(POLE)]
+    if poles and min(poles)[0] < leader.fit.rss / 100 and len(best.data) >= 20:
+        message = (
+            f"{min(poles)[1]} passes far closer to the points, but runs off to infinity between "
+            "them, so it is not ranked. If that pole is real, fit this model by itself."
+        )
+        yield Notice("pole_fits_better", message, "warning")
     if rivals := [place.trial.model.name for place in places[1:] if place.tied]:
         message = (
             f"These data cannot tell {name} from {listed(rivals, 4)}. Choose by what you know of "
             "the subject: tied models can differ greatly outside the data."
         )
         yield Notice("models_tied", message)
-    if len(compared) < len(best.data):
+
+
+def _about_data(data: Dataset, compared: Dataset) -> Iterator[Notice]:
+    low, high = data.x_range
+    if min(abs(low), abs(high)) > _FAR_FROM_ZERO * (high - low):
         message = (
-            f"The models were compared on {len(compared):,} of the {len(best.data):,} rows, spread "
+            "x is far from zero for so short a range, and many models start from x = 0. If its "
+            f"origin means nothing, rank on x − {low:.12g} instead."
+        )
+        yield Notice("x_far_from_zero", message)
+    if len(data) < 7:
+        message = f"With {len(data)} points, only a very close fit can justify a third parameter."
+        yield Notice("few_points", message)
+    if len(compared) < len(data):
+        message = (
+            f"The models were compared on {len(compared):,} of the {len(data):,} rows, spread "
             "along x. The best was then fitted to them all."
         )
         yield Notice("ranked_on_sample", message)
-    if best.data.x_sigma is not None:
+    if data.x_sigma is not None:
         message = "The errors in x play no part in the ranking, but the fit of the best uses them."
         yield Notice("ranked_without_x_errors", message)

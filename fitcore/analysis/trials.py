@@ -27,9 +27,12 @@ from fitcore.solvers.search.sample import in_order, stand_in
 from fitcore.solvers.spread import unit_spread
 from fitcore.solvers.swarm import Swarm, improve
 
+POLE = "Has a pole inside the data"
+
 _SETTLING_STEPS = 20
 _REFIT_STEPS = 8
 _LONE_POINT_SIGMAS = 8.0
+_UNDEFINED = "Cannot be worked out at these values of x"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +106,7 @@ def try_model(model: LibraryModel, data: Dataset, folds: Mask, effort: Effort = 
         with np.errstate(all="ignore"):
             return judged(model, quick_fit(model, data, effort), folds)
     except InputError:
-        return Trial(model, reason="Cannot be worked out at these values of x")
+        return Trial(model, reason=_UNDEFINED)
 
 
 def judged(model: LibraryModel, fit: Fit, folds: Mask) -> Trial:
@@ -124,20 +127,20 @@ def _not_applicable(model: LibraryModel, data: Dataset) -> str:
     size = len(model.meanings)
     if not model.applies_to(data.x):
         return f"Needs {model.domain}"
-    if len(data) < (needed := size + 3 - data.absolute):
-        return f"Needs at least {needed} points"
+    if len(data) < size + 2:
+        return f"Needs at least {size + 2} points"
     if len(np.unique(data.x[:: len(data) // 1000 + 1])) < size and len(np.unique(data.x)) < size:
         return f"Needs at least {size} different values of x"
     return ""
 
 
 def _flaw(model: LibraryModel, fit: Fit) -> str:
-    estimate, data = fit.estimate, fit.data
-    if (pole := pole_inside(fit.curve, *data.x_range)) is not None:
-        return f"Has a pole inside the data, at x = {pole:.4g}"
+    estimate = fit.estimate
     if not np.isfinite([fit.rss, *fit.params.values()]).all():
-        return "Cannot be worked out at these values of x"
-    if not fit.curve.is_polynomial and fit.rss >= fit.total_squares > 0:
+        return _UNDEFINED
+    if fit.has_notice("pole_in_range"):
+        return f"{POLE}, at x = {pole_inside(fit.curve, *fit.data.x_range):.4g}"
+    if fit.has_notice("no_better_than_constant"):
         return "Fits no better than a constant"
     if not fit.converged:
         return "Does not converge: its parameters drift"

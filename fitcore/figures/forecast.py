@@ -6,6 +6,7 @@ import numpy as np
 
 from fitcore.analysis.forecast.result import CREDIBLE_WEIGHT, Forecast
 from fitcore.arrays import Floats
+from fitcore.axis import Axis
 from fitcore.figures.base import (
     GREY,
     ORANGE,
@@ -25,7 +26,7 @@ from fitcore.figures.base import (
 from fitcore.figures.points import data_points, left_out_points
 from fitcore.figures.thinning import thin
 
-_MOST_STEPS_DRAWN = 500
+_MOST_STEPS_DRAWN = 750
 
 
 @figure_for.register
@@ -34,8 +35,14 @@ def forecast_figure(
 ) -> Figure:
     """With `total`, the running total in place of the values. `models` draws the candidates."""
     data, history = found.data, found.history
-    steps = np.unique(np.geomspace(1, len(found.x), _MOST_STEPS_DRAWN).round().astype(np.intp)) - 1
+    steps = np.arange(len(found.x))
+    if len(steps) > _MOST_STEPS_DRAWN:
+        steps = np.unique(np.geomspace(1, len(steps), _MOST_STEPS_DRAWN).round().astype(int)) - 1
     rows, past = (found.totals, found.past_totals) if total else (found.values, history.y)
+    y_axis = data.y_axis
+    if total:
+        y_axis = Axis(found.total_name, "" if found.per_user else y_axis.unit)
+        rows, past = rows / (found.per_user or 1), past / (found.per_user or 1)
     x = np.append(history.x[-1], found.x[steps])
     middle, lower, upper = (np.append(past[-1], row[steps]) for row in rows)
     along = placed(data.x_axis, x)
@@ -51,17 +58,15 @@ def forecast_figure(
     shown = np.concatenate([past, lower, upper])
     if found.threshold is not None and not total:
         shapes.append(level_line(found.threshold, dash="dash"))
-    y_axis = axis_layout(data.y_axis, log=log_y, over=shown)
-    if total:
-        y_axis["title"]["text"] = f"Total of {y_axis['title']['text']}"
+    scale = axis_layout(y_axis, log=log_y, over=shown)
     if not log_y and (room := np.ptp(shown) / 20):
         # A candidate that runs away must not flatten the rest.
-        y_axis["range"] = [
+        scale["range"] = [
             min(shown.min() - room, 0 if shown.min() < 6 * room else np.inf),
             shown.max() + room,
         ]
     return make_figure(
-        traces, xaxis=axis_layout(data.x_axis), yaxis=y_axis, shapes=shapes, annotations=notes
+        traces, xaxis=axis_layout(data.x_axis), yaxis=scale, shapes=shapes, annotations=notes
     )
 
 

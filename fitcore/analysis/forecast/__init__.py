@@ -12,7 +12,7 @@ from fitcore.analysis.forecast.candidates import DAY_ZERO, rank_candidates
 from fitcore.analysis.forecast.history import FEWEST_POINTS, History, read_history, too_few
 from fitcore.analysis.forecast.paths import futures
 from fitcore.analysis.forecast.result import Forecast
-from fitcore.analysis.forecast.timeline import position, worded
+from fitcore.analysis.forecast.timeline import position
 from fitcore.arrays import Floats
 from fitcore.dataset import Dataset, make_dataset
 from fitcore.errors import InputError
@@ -102,13 +102,13 @@ def _check(assumed: Assumptions, day_zero: str, threshold: Any, level: Any) -> N
 
 
 def _horizon(history: History, horizon: Any) -> float:
-    axis, last = history.data.x_axis, float(history.x[-1])
+    worded, last = history.timeline.worded, float(history.x[-1])
     if horizon is None:
         return history.timeline.usual_horizon(last)
-    end = position(axis, horizon, "The horizon")
+    end = position(history.data.x_axis, horizon, "The horizon")
     if end <= last + 1e-6 * history.timeline.step:
         raise InputError(
-            f"The horizon, {worded(axis, end)}, is not after the last row, {worded(axis, last)}. "
+            f"The horizon, {worded(end)}, is not after the last row, {worded(last)}. "
             "It is the x to forecast to, and not a number of steps."
         )
     return end

@@ -21,9 +21,10 @@ KINDS = {
 DIRECTIONS = ("declining", "rising", "any")
 
 _RETENTION_WORDS = re.compile(r"retention|retain|surviv", re.IGNORECASE)
-_TOTAL_WORDS = re.compile(r"cum|running|ltv|to.date|so.far", re.IGNORECASE)
+_TOTAL_WORDS = re.compile(r"\bcum|running|ltv|to.date|so.far", re.IGNORECASE)
 _AMOUNT_WORDS = re.compile(r"daily|weekly|monthly|per.(day|week|month)", re.IGNORECASE)
-_CLEAR_TREND = 2.5
+_MONEY_WORDS = re.compile(r"revenue|sales|income|spend|arp|profit", re.IGNORECASE)
+_CLEAR_TREND = 3.5
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def assume(data: Dataset, kind: str | None, bounds: Any, direction: str | None) 
     y, seen = data.y, trend(data.y)
     low, high = checked_range((None, None) if bounds is None else bounds, "the forecast")
     full = _full_scale(data, kind == "retention" or high in (1, 100))
-    kind = kind or _kind(data, full, direction or seen)
+    kind = kind or _kind(data, full, direction)
     if kind == "retention" and y.min() < 0:
         raise InputError(f"Retention cannot be negative, as it is in row {data.rows[y.argmin()]}.")
     if kind == "cumulative" and direction == "declining":
@@ -96,16 +97,20 @@ def _full_scale(data: Dataset, share: bool) -> float | None:
         return 1.0
     if y.max() <= 100 and (share or _in_percent(data) or y[0] == 100):
         return 100.0
-    return float(y[0]) if share and data.x[0] == 0 and y[0] == y.max() else None
+    counts = share or (not data.x_axis.origin and not (y % 1).any())
+    return float(y[0]) if counts and data.x[0] == 0 and y[0] == y.max() else None
 
 
-def _kind(data: Dataset, full: float | None, direction: str) -> str:
-    name, gains = data.y_axis.name, np.diff(data.y)
-    if direction != "rising" and data.y.min() >= 0 and _RETENTION_WORDS.search(name):
+def _kind(data: Dataset, full: float | None, direction: str | None) -> str:
+    name, y = data.y_axis.name, data.y
+    falls = direction == "declining" or (not direction and _rank_correlation(y) < -0.5)
+    rises = direction == "rising" or trend(y) == "rising"
+    if not rises and y.min() >= 0 and y.max() <= (full or y[0]) and _RETENTION_WORDS.search(name):
         return "retention"
-    if direction == "declining" and full:
-        return "retention"
-    if direction == "declining" or _AMOUNT_WORDS.search(name) or gains.sum() <= 0:
+    if falls:
+        return "retention" if full and not _MONEY_WORDS.search(name) else "amount"
+    gains = np.diff(y)
+    if gains.sum() <= 0 or (_AMOUNT_WORDS.search(name) and "cum" not in name.lower()):
         return "amount"
     if _TOTAL_WORDS.search(name):
         return "cumulative"

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitcore.analysis.forecast.history import History
-from fitcore.analysis.forecast.timeline import worded
 from fitcore.analysis.trials import curves_at, quick_fit, refits
 from fitcore.arrays import Floats, Mask
 from fitcore.errors import InputError
@@ -124,24 +123,18 @@ def _breach(fit: Fit, history: History) -> str:
         breaches.append(("Falls below zero", curve[1:] < -slack))
     for words, wrong in breaches:
         if wrong.any():
-            return f"{words} by {worded(history.data.x_axis, ages[wrong][0] + history.zero)}"
+            return f"{words} by {history.timeline.worded(ages[wrong][0] + history.zero)}"
     return ""
 
 
-TUNE = {"nu": 2.0, "fit": 0.0}
-
-
 def _weights(usable: list[Candidate], history: History) -> Floats:
-    """Likelihoods of the backtest errors, as if those were a few independent ones.
+    """In inverse proportion to the backtests' mean squares.
 
-    The tails overlap and say little about the far future, so no model may win outright. Errors
-    below the noise are luck.
+    The tails overlap and say little about the far future, so no model may win outright, as it
+    would by likelihood. Errors below the noise are luck.
     """
-    fits = [candidate.fit for candidate in usable if candidate.fit]
-    noise = min(fit.rss / max(fit.dof, 1) for fit in fits)
-    floor = noise + (1e-9 * np.abs(history.series.y / history.sigma).max()) ** 2 + 1e-300
-    squares = np.array([candidate.backtest_rmse**2 for candidate in usable]) + floor
-    weights = (squares / squares.min()) ** (-TUNE["nu"] / 2)
-    own = np.array([fit.rss / max(fit.dof, 1) for fit in fits]) + floor - noise
-    weights *= (own / own.min()) ** (-TUNE["fit"] / 2)
+    noise = min(c.fit.rss / max(c.fit.dof, 1) for c in usable if c.fit)
+    rounding = (1e-9 * np.abs(history.series.y / history.sigma).max()) ** 2 + 1e-300
+    squares = np.array([c.backtest_rmse**2 for c in usable]) + noise + rounding
+    weights = squares.min() / squares
     return np.asarray(weights / weights.sum())

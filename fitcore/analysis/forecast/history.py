@@ -7,12 +7,13 @@ import numpy as np
 
 from fitcore.analysis.forecast.assumptions import Assumptions, trend
 from fitcore.analysis.forecast.timeline import Timeline, counted_from, position
+from fitcore.analysis.forecast.week import weekday, weekly_factors
 from fitcore.arrays import Floats, Ints
 from fitcore.dataset import Dataset
 from fitcore.errors import InputError
 
 FEWEST_POINTS = 3
-MAX_FITTED_POINTS = 120
+MAX_FITTED_POINTS = 160
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class History:
 
     `x` and `y` are their means at each different x. `series` is what is fitted: its x is the age,
     x less `zero`, and it keeps to `rules`. `from_full` says that day 0 is in the data, at 100%.
+    Any weekly pattern, `week`, has been divided out of it.
     """
 
     data: Dataset
@@ -33,6 +35,11 @@ class History:
     rules: Assumptions
     unit_noise: float
     noise_power: float
+    week: Floats | None
+
+    def weekly(self, x: Floats) -> Floats:
+        """The weekly pattern's factor at each x."""
+        return np.ones(len(x)) if self.week is None else self.week[weekday(x - self.zero)]
 
     @property
     def sigma(self) -> Floats:
@@ -59,19 +66,27 @@ def read_history(data: Dataset, assumed: Assumptions, start: Any) -> History:
         series = series.without(series.x == 0, "day_zero", "day 0 is 100% by definition")
     if assumed.kind == "cumulative":
         series = _gains(series, timeline.step)
-        low = 0.0 if assumed.direction == "rising" else -np.inf
-        rules = Assumptions("amount", trend(series.y), low, np.inf, None)
     elif series.x[0] == 0:
         # Power laws have no value at age 0, so the first period counts as the first.
         zero -= timeline.step
         series = _aged(series, -timeline.step)
     if len(series) < FEWEST_POINTS:
         raise InputError(too_few(len(means), FEWEST_POINTS + len(means) - len(series)))
+    week = weekly_factors(series.x, series.y) if timeline.step == 1 else None
+    if week is not None:
+        series = replace(series, y=series.y / week[weekday(series.x)])
+    if assumed.kind == "cumulative":
+        low = 0.0 if assumed.direction == "rising" else -np.inf
+        rules = Assumptions("amount", trend(series.y), low, np.inf, None)
     series, noise, power = _weighted(series, assumed.kind)
     if len(series) > MAX_FITTED_POINTS:
-        shares = (np.arange(MAX_FITTED_POINTS) / MAX_FITTED_POINTS) ** 1.5
-        series = _means(series, np.unique((shares * len(series)).astype(np.intp)))
-    return History(data, means.x, means.y, timeline, zero, from_full, series, rules, noise, power)
+        # The runs are short at first, where a decay bends most.
+        count, half = len(series), MAX_FITTED_POINTS // 2
+        firsts = [np.geomspace(1, count, half, False) - 1, np.linspace(0, count, half, False)]
+        series = _means(series, np.unique(np.array(firsts, np.intp)))
+    return History(
+        data, means.x, means.y, timeline, zero, from_full, series, rules, noise, power, week
+    )
 
 
 def too_few(count: int, needed: int) -> str:

@@ -22,7 +22,6 @@ PACE_DOUBT = 0.2
 """The standard deviation of ln(pace), for each factor of e in age beyond the data."""
 
 _SLOWING = 0.5
-_WANDER = 2.0
 _KNOT_RATIO = 1.02
 _REFIT_STEPS = 15
 _LARGEST = 1e150
@@ -65,7 +64,8 @@ def futures(
         low, high = (np.interp(steps, knots, end) for end in np.quantile(draws, tails, axis=0))
         return np.array([centre, np.minimum(low, centre), np.maximum(high, centre)])
 
-    return Spans(with_band(middle, observed), with_band(np.cumsum(middle), summed))
+    amounts = np.clip(with_band(middle, observed) * history.weekly(ahead), rules.low, rules.high)
+    return Spans(amounts, with_band(np.cumsum(middle), summed) + np.cumsum(amounts[0] - middle))
 
 
 def _knots(count: int) -> np.ndarray:
@@ -95,14 +95,16 @@ def _paths(
     values = refits(fit, series.y + fresh, np.ones(len(series), bool), _REFIT_STEPS)
     paths = curves_at(fit, values, ages)
     paths = np.where(np.isnan(paths), curves_at(fit, fit.curve.values[None], ages[:1]), paths)
+    limits = max(rules.low, -_LARGEST), min(rules.high, _LARGEST)
+    paths = np.clip(np.nan_to_num(paths), *limits)
     if rules.direction != "declining":
-        # A level that is not dying away may wander, too slowly for the data to have shown it.
-        elapsed = (ages - ages[:, :1]) / (history.x[-1] - history.x[0]) / len(history.x)
-        wander = _WANDER * _normals(rng, count) * np.sqrt(np.abs(elapsed))
+        # A level that is not dying away may wander: by one noise in each span of the data.
+        elapsed = (ages - ages[:, :1]) / (history.x[-1] - history.x[0])
+        wander = _persistence(fit) * _normals(rng, count) * np.sqrt(np.abs(elapsed))
         paths = paths + wander * sigma * history.noise(paths)
     if rules.direction != "any":
         paths = (np.minimum if rules.direction == "declining" else np.maximum).accumulate(paths, 1)
-    paths = np.clip(np.nan_to_num(paths), max(rules.low, -_LARGEST), min(rules.high, _LARGEST))
+    paths = np.clip(paths, *limits)
     return paths, sigma * history.noise(paths), _normals(rng, count)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from fitcore.analysis.forecast.assumptions import KINDS, Assumptions, trend
 from fitcore.analysis.forecast.candidates import Candidate
 from fitcore.analysis.forecast.history import History
-from fitcore.analysis.forecast.timeline import position, worded
+from fitcore.analysis.forecast.timeline import position
 from fitcore.arrays import Floats, Ints
 from fitcore.dataset import Dataset
 from fitcore.errors import InputError
@@ -143,7 +143,8 @@ class Forecast(Displayed):
         """One candidate's own forecast of y. One that was set aside is not kept in the range."""
         assert candidate.fit
         history, summed = self.history, self.assumed.kind == "cumulative"
-        curve: Floats = candidate.fit.predict((self.x if summed else x) - history.zero)
+        at = self.x if summed else x
+        curve: Floats = candidate.fit.predict(at - history.zero) * history.weekly(at)
         if not candidate.reason:
             curve = np.clip(curve, history.rules.low, history.rules.high)
         if not summed:
@@ -157,7 +158,9 @@ class Forecast(Displayed):
         """The last x up to which the band stays between half and twice the forecast."""
         history, (middle, lower, upper) = self.history, self.values
         # A forecast of next to nothing is not made useless by a band of twice nothing.
-        size = np.maximum(np.abs(middle), np.abs(history.y).max() / 10)
+        size = np.maximum(
+            np.abs(middle), np.abs(history.y[-3:]).max() / 5 + 1e-3 * np.ptp(history.y)
+        )
         too_far = self.x - history.zero > MAX_SUPPORTED_AGE * (history.x[-1] - history.zero)
         lost = too_far | (upper - middle > size) | (middle - lower > size / 2)
         return float(np.append(history.x[-1], self.x)[lost.argmax() if lost.any() else -1])
@@ -210,22 +213,34 @@ class Forecast(Displayed):
         return pd.DataFrame(self.model_rows)
 
     def where(self, x: float) -> str:
-        return worded(self.data.x_axis, x)
+        return self.history.timeline.worded(x)
+
+    @property
+    def per_user(self) -> float | None:
+        """What a total of retention is divided by, to give the steps for which a user is active."""
+        return self.assumed.full if self.assumed.kind == "retention" else None
+
+    @property
+    def total_name(self) -> str:
+        axis = self.data.x_axis
+        daily = self.history.timeline.step == 1 and "day" in axis.label.lower()
+        name = self.data.y_axis.name
+        return (
+            f"Active {'days' if daily else 'periods'} per user"
+            if self.per_user
+            else f"Total {name}"
+        )
 
     def written(self, value: float, *, total: bool = False) -> str:
         """A value for a sentence. A total of retention is given in periods for each user."""
-        axis, assumed = self.data.y_axis, self.assumed
-        per_user = total and assumed.kind == "retention" and assumed.full
+        axis, per_user = self.data.y_axis, total and self.per_user
         value = value / per_user if per_user else value * 100 if axis.percent else value
         # A series that barely moves needs more digits than three.
         y = self.history.y
         digits = 3 if total else 3 + int(np.log10(np.abs(y).max() / (np.ptp(y) or np.inf) + 1))
         whole = 10 ** (digits - 1) <= abs(value) < 1e15
-        number = (
-            f"{value:,.0f}"
-            if whole
-            else f"{round(value, 6 * bool(assumed.full) or 300):.{digits}g}"
-        )
+        value = round(value, 4) + 0.0 if axis.percent and not total else value
+        number = f"{value:,.0f}" if whole else f"{value:.{digits}g}"
         return number + "%" * (not per_user and (axis.percent or axis.unit == "%"))
 
     @cached_property
@@ -273,6 +288,12 @@ class Forecast(Displayed):
         yield Notice("assumed", message + (f" ({', '.join(limits)})." if limits else "."))
         if assumed.kind == "retention" and assumed.full:
             yield Notice("day_zero", self._day_zero())
+        if history.week is not None:
+            message = (
+                f"The days of the week differ, from {history.week.min():.0%} to "
+                f"{history.week.max():.0%} of the trend. The forecast repeats that pattern."
+            )
+            yield Notice("weekly_pattern", message)
         if len(history.series) < len(self.data) - 1:
             message = f"The models were fitted to {len(history.series)} means of neighbouring rows."
             yield Notice("rows_averaged", message)

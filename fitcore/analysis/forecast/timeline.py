@@ -61,6 +61,15 @@ class Timeline:
         offset = self.axis.dates(np.array([self.first]))[0] - month
         return self.axis.numbers(month + self.months * counts + offset)
 
+    def worded(self, x: float) -> str:
+        """A place in time, for a sentence: "day 30 (2025-03-31)"."""
+        axis, number = self.axis, f"{x:.10g}" if x % 1 == 0 else f"{x:.6g}"
+        if not axis.origin:
+            return f"{axis.name} {number}" if axis.name != "x" else f"x = {number}"
+        moment = (axis.dates(np.array([x]))[0] + np.timedelta64(500, "ms")).astype("M8[s]")
+        date = str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
+        return f"day {number} ({date})" if axis.unit == "days" and not self.months else date
+
     def usual_horizon(self, last: float) -> float:
         """Day 30, 90 or 365 for a daily series, and otherwise as far again as the data."""
         if self.step == 1 and self.first in (0, 1):
@@ -102,13 +111,3 @@ def counted_from(axis: Axis, zero: float) -> Axis:
         moment = axis.dates(np.array([zero]))[0] + np.timedelta64(500, "us")
         return replace(axis, origin=str(np.datetime_as_string(moment.astype("M8[ms]"), "auto")))
     return replace(axis, name=f"{axis.name} {'−' if zero > 0 else '+'} {abs(zero):.12g}")
-
-
-def worded(axis: Axis, x: float) -> str:
-    """A place on the axis, for a sentence: "day 30 (2025-03-31)"."""
-    number = f"{x:.6g}"
-    if not axis.origin:
-        return f"{axis.name} {number}" if axis.name != "x" else f"x = {number}"
-    moment = (axis.dates(np.array([x]))[0] + np.timedelta64(500, "ms")).astype("M8[s]")
-    date = str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
-    return f"day {number} ({date})" if axis.unit == "days" else date

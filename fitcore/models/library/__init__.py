@@ -44,7 +44,8 @@ class LibraryModel:
     """A formula in x, with what a user needs to choose it and to read its parameters.
 
     `same_as` names a model that draws the same curves with other parameters. `family` names one
-    that would do so if neither had bounds, as growth and decay would.
+    that would do so if neither had bounds, as growth and decay would. A `common` model is used in
+    many subjects, and so wins a tie against a specialist's.
     """
 
     name: str
@@ -56,6 +57,7 @@ class LibraryModel:
     domain: str = field(default="", repr=False)
     same_as: str = field(default="", repr=False)
     family: str = field(default="", repr=False)
+    common: bool = field(default=False, repr=False)
 
     def applies_to(self, x: Floats) -> bool:
         return not self.domain or bool(_DOMAINS[self.domain](x).all())

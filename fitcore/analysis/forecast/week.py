@@ -1,0 +1,40 @@
+"""A weekly pattern in a daily series, which no candidate curve can follow."""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from fitcore.arrays import Floats
+
+WEEK = 7
+_FEWEST_DAYS = 14
+_MOST_DAYS = 728
+_CHANCE = 0.002
+
+
+def weekly_factors(age: Floats, y: Floats) -> Floats | None:
+    """A factor for each age modulo 7, with a mean of 1, if the days of the week clearly differ."""
+    age, y = age[-_MOST_DAYS:], y[-_MOST_DAYS:]
+    if len(age) < _FEWEST_DAYS or (np.diff(age) != 1).mean() > 0.1 or y.min() <= 0:
+        return None
+    days = weekday(age)[:, None] == np.arange(WEEK)
+    # The trend is a smooth curve on log-log axes, which bends less than once in two weeks.
+    along = np.log(age / age[0]) / np.log(age[-1] / age[0])
+    trend = np.polynomial.chebyshev.chebvander(2 * along - 1, min(2 + len(age) // 14, 10))
+    logs = np.log(y)
+
+    def solved(design: Floats) -> tuple[Floats, float]:
+        values = np.linalg.lstsq(design, logs)[0]
+        return values, float(np.sum((logs - design @ values) ** 2))
+
+    design = np.hstack([days, trend[:, 1:]])
+    (values, left), (_, without) = solved(design), solved(trend)
+    spare = len(age) - design.shape[1]
+    ratio = (without - left) / (WEEK - 1) / (left / spare + 1e-6)
+    if not days.any(axis=0).all() or not fdtrc(WEEK - 1, spare, ratio) < _CHANCE:
+        return None
+    factors = np.exp(values[:WEEK] - values[:WEEK].mean())
+    return np.asarray(factors / factors.mean())
+
+
+def weekday(age: Floats) -> np.ndarray:
+    return np.rint(age).astype(np.int64) % WEEK
