@@ -3,11 +3,15 @@
 from collections.abc import Callable, Hashable
 
 import streamlit as st
-from pages.parts.export_tab import export_tab
 
 from fitcore.analysis.batch import Batch, fit_many
 from fitcore.analysis.curves import Curves
-from fitcore.analysis.groups import curves_by_column, curves_by_group, curves_by_table
+from fitcore.analysis.groups import (
+    curves_by_column,
+    curves_by_group,
+    curves_by_table,
+    likely_groupings,
+)
 from fitcore.errors import InputError
 from fitcore.figures.batch import PANELS, batch_figure, parameter_figure
 from fitcore.formula import parse_formula
@@ -19,6 +23,7 @@ from pages.parts import state
 from pages.parts.charts import show_chart
 from pages.parts.current import Current, require_data
 from pages.parts.data_forms import data_summary, points_form
+from pages.parts.export_tab import export_tab
 from pages.parts.formula_forms import constraints_form, formula_box, read_constraints
 from pages.parts.frame import Halted, controls_and_result, page, problems
 from pages.parts.jobs import run_job
@@ -28,17 +33,6 @@ from pages.parts.uploads import uploaded_files
 
 # What names the curves, what identifies them in the cache, and how to make them.
 Choice = tuple[str, Hashable, Callable[[Progress], Curves]]
-
-
-def grouping_columns(current: Current) -> list[str]:
-    """Columns whose values repeat, as labels of curves do."""
-    table, used = current.whole_table, (current.selection.x, current.selection.y)
-
-    def repeats(name: str) -> bool:
-        some = table.column(name).values[:5000].astype(str)
-        return 1 < len(set(some)) <= len(some) / 3
-
-    return [name for name in table.columns if name not in used and repeats(name)]
 
 
 def by_column(current: Current) -> Choice:
@@ -51,6 +45,8 @@ def by_column(current: Current) -> Choice:
     if not chosen:
         st.info("Choose at least one column.")
         raise Halted
+    if selection.errors.column:
+        st.caption("A column of errors belongs to one y, so it is not used here.")
     return "Column", tuple(chosen), lambda _: curves_by_column(current.table, selection, chosen)
 
 
@@ -90,7 +86,8 @@ def by_file(current: Current) -> Choice:
 
 def choose_curves(current: Current) -> Choice:
     likely = state.cached(
-        ("grouping", current.key, current.selection), lambda: grouping_columns(current)
+        ("grouping", current.key, current.selection),
+        lambda: likely_groupings(current.whole_table, current.selection),
     )
     way = state.setting(
         st.segmented_control,
@@ -123,7 +120,7 @@ def show_batch(batch: Batch, across: str, key: Hashable) -> None:
     st.dataframe(
         rows,
         hide_index=True,
-        height=min(38 + 35 * len(batch), 320),
+        height="auto" if len(batch) <= 8 else 320,
         alt="The parameters of each curve",
     )
     st.caption("Each value is followed by its standard error.")

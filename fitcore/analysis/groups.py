@@ -10,9 +10,10 @@ from fitcore.analysis.curves import Curves
 from fitcore.dataset import Dataset
 from fitcore.errors import InputError
 from fitcore.progress import Progress, silent
-from fitcore.tables import Errors, Selection, Table, select, with_computed
+from fitcore.tables import Column, Errors, Selection, Table, select, with_computed
 
 MAX_GROUPS = 100_000
+_GUESSED_FROM_ROWS = 20_000
 
 
 def _attempt(table: Table | InputError, selection: Selection) -> Dataset | InputError:
@@ -28,6 +29,20 @@ def curves_by_column(table: Table, selection: Selection, columns: Iterable[str])
     if selection.errors.column:
         selection = replace(selection, errors=Errors())
     return {name: _attempt(table, replace(selection, y=name)) for name in columns}
+
+
+def likely_groupings(table: Table, selection: Selection) -> list[str]:
+    """Columns that look like labels of curves: few values, and words or an x that starts over."""
+    x = table.column(selection.x).values
+    starts_over = x.dtype.kind in "fMm" and not ((x[1:] > x[:-1]).all() or (x[1:] < x[:-1]).all())
+
+    def labels(column: Column) -> bool:
+        some = column.values[:_GUESSED_FROM_ROWS].astype(str)
+        few = 1 < len(set(some) - {"nan", "NaT", "None"}) <= len(some) / 3
+        return few and (starts_over or column.kind == "text")
+
+    used = selection.x, selection.y, selection.errors.column
+    return [name for name, column in table.columns.items() if name not in used and labels(column)]
 
 
 def curves_by_group(

@@ -48,10 +48,6 @@ class ShapeFit(Estimated):
     frame: Frame
 
     @property
-    def failed(self) -> bool:
-        return not self.converged
-
-    @property
     def measures(self) -> dict[str, Any]:
         """What follows from a circle or an ellipse, such as its area, with errors and units."""
         from fitcore.analysis.measures import shape_measures
@@ -94,10 +90,12 @@ class ShapeFit(Estimated):
         """Where points lie along the curve: degrees around the centre, or else length along it."""
         x, y = self.data.x[rows], self.data.y[rows]
         if self.kind != "implicit":
-            centre = self._ellipse[0]
+            centre, _, size, _ = self._ellipse
+            # The count starts opposite the middle of an arc, which so stays in one piece.
+            middle = complex(self.data.x.mean(), self.data.y.mean()) - centre
+            first = np.angle(middle, deg=True) - 180 if abs(middle) > 0.1 * size else 0.0
             angles = np.degrees(np.arctan2(y - centre.imag, x - centre.real))
-            # An arc that crosses 180° stays in one piece.
-            return angles % 360 if self.data.x.mean() < centre.real else angles
+            return np.asarray((angles - first) % 360 + first)
         if not self.outline:
             return x
         from scipy.spatial import KDTree

@@ -93,6 +93,9 @@ class Projection:
             residuals = self._respect_bounds(columns, target, residuals)
         self.residuals = np.broadcast_to(residuals, (len(values), len(problem)))
         self.cost = np.vecdot(self.residuals, self.residuals)
+        if structure.offset is not ZERO:
+            # A huge offset would round y away, and a constant would then seem to fit exactly.
+            self.cost += 1e-31 * np.vecdot(target, target)
         self.cost[~np.isfinite(self.cost + self.values.sum(axis=1))] = np.inf
 
     def _store(self, amounts: list[Any]) -> None:

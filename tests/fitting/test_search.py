@@ -176,6 +176,13 @@ def test_many_rows_reach_the_same_minimum_as_their_distinct_ones():
     assert many.params == pytest.approx(few.params, rel=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_huge_term_cannot_round_the_data_away(seed):
+    y = noisy("178*cosh((x - 90)/178) - 40", 30 * X, 0.3, seed)
+    fit = fit_formula("a*cosh((x - h)/a) + k", 30 * X, y)
+    assert fit.params == pytest.approx({"a": 178, "h": 90, "k": -40}, rel=0.02)
+
+
 def test_growth_against_calendar_years():
     years = np.arange(1971.0, 2021)
     fit = fit_formula("a*exp(k*x)", years, noisy("exp(0.33*(x - 2010))", years, 0.01))
