@@ -1,16 +1,25 @@
-"""How long a changed setting takes to appear in Chromium."""
+"""How long a changed setting takes to appear in Chromium, and how a shared server copes."""
 
+import re
 import shutil
 import statistics
 import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import print_table
 from fitcore.examples import as_csv, generate
+from pages.parts.server import SWEEP_SECONDS
+from pages.parts.store import RESULTS_KEPT_SECONDS
 from tests.browser.driver import User, serving
+
+DECAY = "4*exp(-x/3) + 1"
 
 # From the key press to the first frame after the chart has its new curve.
 _WATCH = """key => {
@@ -55,29 +64,81 @@ def redraw_seconds(user: User, chart: str, label: str, value: Any) -> float:
     return seconds
 
 
-def main(sizes: tuple[int, ...] = (100, 10_000, 1_000_000)) -> None:
-    rows = []
+@contextmanager
+def workbench() -> Iterator[tuple[Callable[[], User], psutil.Process]]:
+    """A fresh server: a maker of users, each in a browser of their own, and its process."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder, "log.txt")) as (address, _),
+        serving(Path(folder, "log.txt")) as (address, process),
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+        def new_user() -> User:
+            context = browser.new_context(viewport={"width": 1366, "height": 900})
+            context.set_default_timeout(180_000)
+            return User(context, address).open()
+
+        yield new_user, psutil.Process(process.pid)
+
+
+def redraws(sizes: tuple[int, ...] = (100, 10_000, 1_000_000)) -> None:
+    rows = []
+    with workbench() as (new_user, _):
         for size in sizes:
-            user = User(browser.new_context(viewport={"width": 1366, "height": 900}), address)
-            user.page.set_default_timeout(120_000)
-            user.open().upload("run.csv", as_csv(generate("4*exp(-x/3) + 1", 0, 10, size, 0.2)))
+            user = new_user().upload("run.csv", as_csv(generate(DECAY, 0, 10, size, 0.2)))
             for title, chart, label, values in CHANGES:
                 user.go_to(title)
                 times = [redraw_seconds(user, chart, label, value) for value in values]
                 median, best = statistics.median(times), min(times)
                 rows.append([f"{title}: {label}", f"{size:,}", f"{median:.2f}", f"{best:.2f}"])
             user.context.close()
-    print_table(
-        "From a key press to the redrawn chart",
-        ["changed setting", "rows", "median (s)", "best (s)"],
-        rows,
-    )
+    header = ["changed setting", "rows", "median (s)", "best (s)"]
+    print_table("From a key press to the redrawn chart", header, rows)
+
+
+def shared_server(count: int = 20, size: int = 10_000) -> None:
+    """Every user fits a decay of their own at the same moment; then all leave."""
+    with workbench() as (new_user, server):
+
+        def memory() -> str:
+            return f"{server.memory_info().rss / 2**20:.0f} MB"
+
+        users = [new_user() for _ in range(count)]
+        before = memory()
+        for tau, user in enumerate(users, 1):
+            decay = generate(f"4*exp(-x/{tau}) + 1", 0, 60, size, 0.01, seed=tau)
+            user.upload("run.csv", as_csv(decay)).go_to("Custom function")
+            user.field("Formula").fill("a*exp(-x/tau) + c")
+        for user in users:
+            user.field("Formula").press("Enter")
+        answers = [re.search(r"tau\s=\s([\d.]+)", user.settle().text) for user in users]
+        right = sum(
+            bool(answer and abs(float(answer[1]) - tau) < 0.05)
+            for tau, answer in enumerate(answers, 1)
+        )
+        alone = redraw_seconds(users[0], "custom_chart", "Formula", "a/(x + b) + c")
+        busy = users[1].click("Errors and outliers").choose("Outliers", "Count less (Huber)")
+        busy.click("Confidence level and other intervals")
+        busy.page.get_by_text("Bootstrap", exact=True).click()
+        busy.page.get_by_text("Bootstrap…").wait_for()
+        beside = redraw_seconds(users[0], "custom_chart", "Formula", "a/(x + b)^2 + c")
+        peak = memory()
+        for user in users:
+            user.context.close()
+        time.sleep(RESULTS_KEPT_SECONDS + 2 * SWEEP_SECONDS + 2)
+        rows = [
+            ["Users who got their own answer", f"{right} of {count}"],
+            ["A redraw", f"{alone:.2f} s"],
+            ["A redraw during another user's bootstrap", f"{beside:.2f} s"],
+            ["Memory before, in use, and after all left", f"{before}, {peak}, {memory()}"],
+        ]
+    print_table(f"{count} users with {size:,} rows each", ["what", "measured"], rows)
+
+
+def main() -> None:
+    redraws()
+    shared_server()
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import threading
 import time
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
@@ -17,6 +18,7 @@ def app_script() -> Path:
 
 def launch(port: int | None = None, host: str = "localhost", open_browser: bool = True) -> None:
     """Serve until interrupted. With no port, the first free one from 8501 is used."""
+    import click
     from streamlit.web import cli
 
     name = "localhost" if host in _EVERY_INTERFACE else host
@@ -25,7 +27,9 @@ def launch(port: int | None = None, host: str = "localhost", open_browser: bool 
         options.append(f"--server.port={port}")
     if open_browser:
         threading.Thread(target=_open_when_ready, args=(name,), daemon=True).start()
-    cli.main(["run", str(app_script()), *options], prog_name="streamlit")
+    # Ctrl+C is the ordinary way to end, not a failure.
+    with suppress(click.Abort):
+        cli.main(["run", str(app_script()), *options], "streamlit", standalone_mode=False)
 
 
 def _open_when_ready(name: str) -> None:

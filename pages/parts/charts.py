@@ -15,6 +15,9 @@ def show_chart(
 ) -> None:
     """Draw a figure. `on_select` receives the clicked points and the dragged boxes."""
     if on_select is None:
+        if "Mobi" in st.context.headers.get("User-Agent", ""):
+            # A finger on the chart must scroll the page. The toolbar still has the zoom.
+            figure.layout.dragmode = False
         st.plotly_chart(figure, key=key, alt=alt, config=CHART_CONFIG)
         return
     # Streamlit keeps the callback of every chart that it has ever drawn, so that holds no data.

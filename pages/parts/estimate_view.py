@@ -58,15 +58,12 @@ def interval_text(low: float, high: float) -> str:
     """Both ends, to the digit that gives a quarter of the width, about one error, two digits."""
     if math.isnan(low) or math.isnan(high):
         return "–"
-
-    def written(end: float) -> str:
-        if not (end and 0 < high - low < math.inf):
-            return f"{end:.6g}".replace("inf", "∞")
-        digits = math.floor(math.log10(abs(end))) - math.floor(math.log10((high - low) / 4)) + 2
-        whole = math.floor(math.log10(abs(end))) + 1 if abs(end) < 1e7 else 1
-        return f"{end:#.{min(16, max(digits, whole, 2))}g}".removesuffix(".")
-
-    return f"{written(low)} to {written(high)}"
+    if not 0 < high - low < math.inf:
+        return f"{low:.6g} to {high:.6g}".replace("inf", "∞")
+    last = math.floor(math.log10(high - low) - math.log10(4)) - 1
+    first = math.floor(math.log10(max(abs(low), abs(high))))
+    form = f".{max(-last, 0)}f" if -4 <= first < 7 else f".{min(first - last, 16)}e"
+    return f"{low:{form}} to {high:{form}}"
 
 
 def show_parameters(

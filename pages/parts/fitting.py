@@ -60,7 +60,7 @@ def use_constraints(constraints: Iterable[Constraint]) -> None:
 
 
 def open_model(model: Model, variables: Mapping[str, str] | None = None) -> None:
-    """Switch to the page for this model, with its settings. `variables` give a formula's columns."""
+    """Switch to the page for this model, with its settings. `variables` name columns."""
     settings: dict[str, Any]
     match model:
         case PolynomialModel(degree=degree, intercept=intercept):

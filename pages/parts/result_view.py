@@ -11,6 +11,7 @@ import streamlit as st
 from fitcore.analysis.influence import influence
 from fitcore.figures import figure_for
 from fitcore.figures.diagnostics import influence_figure, quantile_figure, residual_figure
+from fitcore.notices import listed
 from fitcore.results.display import Estimated
 from fitcore.results.fit import Fit
 from pages.parts import state
@@ -91,6 +92,14 @@ def show_equation(fit: Fit) -> None:
         # The export breaks its lines for paper. Here they wrap to the width of the screen.
         flowing = _PAPER_LAYOUT.sub("", fit.export("latex"))
         st.latex(flowing.replace(" &= ", " = "))
+    # The chart shows dates and percentages, but the equation works on plain numbers.
+    meanings = [
+        f"{name} is {axis.label}" if axis.origin else f"{name} is a fraction: 0.5 means 50%"
+        for name, axis in (*fit.data.axes.items(), (fit.formula.output, fit.data.y_axis))
+        if axis.origin or axis.percent
+    ]
+    if meanings:
+        st.caption(f"Here {plain(listed(meanings))}.", text_alignment="center")
 
 
 def _show_headline(result: Estimated) -> None:

@@ -126,3 +126,15 @@ def test_a_row_with_zero_error_can_be_excluded_by_number():
     assert not app.error and statistics(app)["Points"] == "17"
     assert app.text_input(key="data.typed_rows").value == ""
     assert "row 4" in words(run(app.button(key="restore_points").click()).error)
+
+
+def test_dates_and_percentages_are_explained_and_can_be_typed():
+    rows = "".join(f"2024-03-{day:02},{60 - 2 * day + day % 2 / 10}%\n" for day in range(1, 21))
+    app = start("polynomial", csv=f"day,kept\n{rows}")
+    assert "days since 2024-03-01" in words(app.caption) and "y is a fraction" in words(app.caption)
+    run(app.text_input(key="data.range.high.day").set_value("2024-03-15"))
+    assert statistics(app)["Points"] == "15"
+    open_part(app, "polynomial.tab", "Calculate")
+    run(app.segmented_control(key="polynomial.calculate").set_value("x at y"))
+    run(app.text_input(key="data.solve.y").set_value("39%"))
+    assert table(app, "y")["39%"]["x ± standard error"].startswith("2024-03-10")

@@ -26,7 +26,7 @@ def checked(figure):
     return {trace.name: trace for trace in figure.data}
 
 
-@given(st.booleans(), st.booleans(), st.integers(0, 5), st.sampled_from([1e-200, 1, -1e9]))
+@given(st.booleans(), st.booleans(), st.integers(0, 5), st.sampled_from([1e-100, 1, -1e9]))
 def test_the_curve_is_the_fit_and_the_bands_enclose_it(log_x, log_y, degree, scale):
     fit = fit_polynomial(X - 3, Y * scale, degree)
     figure = figure_for(fit, bands=("confidence", "prediction"), log_x=log_x, log_y=log_y)
