@@ -44,8 +44,9 @@ class _Cells:
         self.grid = grid
         filled = grid.filled_rows.copy()
         filled[:start] = False
-        self.rows = np.flatnonzero(filled)
-        self.kinds = grid.kinds if filled.all() else grid.kinds.compress(filled, axis=1)
+        whole = filled.all()
+        self.rows = np.arange(len(filled)) if whole else np.flatnonzero(filled)
+        self.kinds = grid.kinds if whole else grid.kinds.compress(filled, axis=1)
         self.value = self.kinds >= NUMBER
         self.text = (self.kinds > MISSING) & ~self.value
 
@@ -72,7 +73,7 @@ def find_block(grid: Grid, start: int | None = None) -> Block | None:
     chosen = inside & fits
     for row in np.flatnonzero(inside & ~fits).tolist():
         chosen[row] = _is_damaged_row(cells, row, main, labelled)
-    used = ((cells.kinds != EMPTY) & chosen).any(axis=1)
+    used = _per_column((cells.kinds != EMPTY) & chosen) > 0
     rows = cells.rows if chosen.all() else cells.rows[chosen]
     return Block(
         _with_blanks(grid, rows) if used.sum() == 1 else rows,
@@ -108,11 +109,11 @@ def _seed(cells: _Cells, first: bool) -> slice:
     style[several & (lead == TEXT)] = NUMBER
     edges = np.concatenate([[0], np.flatnonzero(style[1:] != style[:-1]) + 1, [len(style)]])
     starts, lengths = edges[:-1], np.diff(edges)
-    rich = np.add.reduceat(several, starts, dtype=np.int32)
+    poor = np.diff(np.searchsorted(np.flatnonzero(~several), edges))
     # A label and one number is how settings are written, so such rows count for little.
     worth = np.zeros(NUMBER + 1)
     worth[[COMMENT, TEXT, NUMBER]] = 0.001, 0.06, 1
-    scores = worth[style[starts]] * (rich + 0.3 * (lengths - rich)) * np.where(lengths > 1, 1, 0.5)
+    scores = worth[style[starts]] * (lengths - 0.7 * poor) * np.where(lengths > 1, 1, 0.5)
     if first:
         best = int(np.argmax(scores >= min(scores.max(), 0.5)))
     else:

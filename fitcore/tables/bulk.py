@@ -5,7 +5,10 @@ handed on as text, and a piece that pandas might split otherwise than the dialec
 """
 
 import io
+import os
 import re
+from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,7 @@ from fitcore.tables.grid import GridBuilder, Labels
 from fitcore.tables.options import NO_SEPARATOR, SPACES
 
 _FEWEST_LINES = 100
+_MOST_THREADS = 4
 _COMMON_MISSING = ["", "NaN", "nan", "NA", "N/A", "#N/A", "null"]
 _JOINS_WORDS = re.compile(r"[#%!(\[,;]|//| [AP]M")
 
@@ -37,6 +41,19 @@ class BulkReader:
             at: _COMMON_MISSING if at and is_numeric else [""]
             for at, is_numeric in enumerate(numeric)
         }
+
+    def each(self, texts: Iterable[str]) -> Iterator[tuple[str, list[Any] | None]]:
+        """Each text with its columns, in order. pandas lets several be parsed at once."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            waiting: deque[Any] = deque()
+            for text in texts:
+                waiting.append(pool.submit(lambda text: (text, self.columns(text)), text))
+                if len(waiting) > threads:
+                    yield waiting.popleft().result()
+            yield from (job.result() for job in waiting)
 
     def columns(self, text: str) -> list[Any] | None:
         dialect = self.dialect

@@ -3,6 +3,8 @@
 import io
 import re
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any, BinaryIO
 
 import chardet
 
@@ -19,8 +21,8 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252",
 _ENCODING_WINDOW = 1 << 22
 # Shorter texts are split in less time than pandas takes to import.
 _BULK_FROM = 1 << 19
-_HEAD_LETTERS = 1 << 13
-_BULK_LETTERS = 1 << 22
+_HEAD_LETTERS = 1 << 12
+_BULK_LETTERS = 1 << 21
 _FEWEST_BULK_LETTERS = 1 << 16
 _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table|meta|head|body|style|div)", re.IGNORECASE)
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
@@ -37,7 +39,9 @@ class SplitText:
     doubt: Ambiguity | None = None
 
 
-def split_text(data: bytes, options: ReadOptions) -> SplitText:
+def split_text(file: BinaryIO, options: ReadOptions) -> SplitText:
+    data = file.read(_ENCODING_WINDOW + 1)
+    file.seek(0)
     encoding = (
         options.encoding
         or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=_ENCODING_WINDOW)["encoding"]
@@ -47,9 +51,14 @@ def split_text(data: bytes, options: ReadOptions) -> SplitText:
             "The file is damaged, or is neither text nor a workbook. Save the table as CSV or xlsx."
         )
     # Translating line ends is slow, and only needed to find lines that end in a bare return.
-    newline = "\n" if b"\n" in data[:_HEAD_LETTERS] else None
-    stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline=newline)
-    head = _piece(stream, _HEAD_LETTERS if len(data) > _BULK_FROM else _BULK_FROM).lstrip("\ufeff")
+    newline = "\n" if b"\n" in data[:_FEWEST_BULK_LETTERS] else None
+    with io.TextIOWrapper(file, encoding, errors="replace", newline=newline) as stream:
+        return _split(stream, len(data) > _BULK_FROM, options)
+
+
+def _split(stream: io.TextIOWrapper, long: bool, options: ReadOptions) -> SplitText:
+    encoding = stream.encoding
+    head = _piece(stream, _HEAD_LETTERS if long else _BULK_FROM).lstrip("\ufeff")
     if _JSON.match(head):
         raise InputError("The file holds JSON, not a table. Save the table as CSV or xlsx.")
     if _MARKUP.match(head):
@@ -58,17 +67,16 @@ def split_text(data: bytes, options: ReadOptions) -> SplitText:
         return SplitText(markup_grid(head + stream.read()), encoding)
     piece = _piece(stream, _BULK_LETTERS)
     lines = _lines(head if piece else plain_lines(head))
-    # A long preamble may fill the head, so the sample reaches past it.
-    further = _lines(piece[len(piece) // 2 :][: 2 * _HEAD_LETTERS])[1:-1]
+    further = _middle_lines(piece)
     dialect, doubt = detect_dialect(lines + further, options.separator, options.decimal)
     builder = GridBuilder()
     builder.add_rows(dialect.with_corner(lines, _rows(lines, dialect)))
     if not piece:
         return SplitText(builder.grid(), encoding, dialect.separator, None, doubt)
     bulk = BulkReader(dialect, _rows((further or lines)[-100:], dialect), options.decimal)
-    while piece:
-        _add(builder, piece, bulk)
-        piece = _piece(stream, _BULK_LETTERS)
+    pieces = chain([piece], iter(lambda: _piece(stream, _BULK_LETTERS), ""))
+    for text, columns in bulk.each(pieces):
+        _add(builder, text, columns, bulk)
     return SplitText(builder.grid(), encoding, dialect.separator, bulk.decimal, doubt)
 
 
@@ -88,6 +96,13 @@ def _lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
 
 
+def _middle_lines(text: str) -> list[str]:
+    """A sample from past any long preamble: some lines, however long they are."""
+    start = text.find("\n", len(text) // 2) + 1
+    stop = text.find("\n", start + 2 * _HEAD_LETTERS)
+    return _lines(text[start : stop + 1 or None]) if text else []
+
+
 def _rows(lines: list[str], dialect: Dialect) -> list[list[str]]:
     longest = max(lines, key=len)
     if len(longest) > MAX_COLUMNS:
@@ -96,15 +111,14 @@ def _rows(lines: list[str], dialect: Dialect) -> list[list[str]]:
     return dialect.rows(lines)
 
 
-def _add(builder: GridBuilder, text: str, bulk: BulkReader) -> None:
+def _add(builder: GridBuilder, text: str, columns: list[Any] | None, bulk: BulkReader) -> None:
     """Add lines in bulk. Halving confines the slow way to the neighbourhood of irregular lines."""
-    columns = bulk.columns(text)
     if columns:
         builder.add_columns(columns)
         return
     middle = text.find("\n", len(text) // 2) + 1
     if _FEWEST_BULK_LETTERS < middle < len(text) and not text.count('"', 0, middle) % 2:
-        _add(builder, text[:middle], bulk)
-        _add(builder, text[middle:], bulk)
+        for half in (text[:middle], text[middle:]):
+            _add(builder, half, bulk.columns(half), bulk)
     else:
         builder.add_rows(_rows(_lines(text), bulk.dialect))

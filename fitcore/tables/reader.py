@@ -1,9 +1,10 @@
 """From a file to a typed table."""
 
+import io
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from fitcore.tables.report import layout_notices, summary, table_size
 from fitcore.tables.table import Column, Table, Unreadable
 
 MAX_BYTES = 500 * 2**20
+_TELLING_BYTES = 4096
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[Any]
@@ -40,11 +42,15 @@ def read_table(
     options = ReadOptions.from_dict((options or ReadOptions()).to_dict() | given)
     name = name or _name_of(source)
     try:
-        data = _bytes_of(source)
-        if not data or data.isspace():
-            raise InputError("The file is empty. Choose one that holds a table of numbers.")
-        read = _read_workbook if data.startswith(_WORKBOOK_STARTS) else _read_text
-        return replace(read(data, options), name=name, options=options)
+        with _opened(source) as file:
+            _check_length(file.seek(0, os.SEEK_END))
+            file.seek(0)
+            start = file.read(_TELLING_BYTES)
+            file.seek(0)
+            if len(start) < _TELLING_BYTES and not start.strip():
+                raise InputError("The file is empty. Choose one that holds a table of numbers.")
+            read = _read_workbook if start.startswith(_WORKBOOK_STARTS) else _read_text
+            return replace(read(file, options), name=name, options=options)
     except MemoryError:
         raise InputError(
             "There is not enough memory for this table. Save the part that you need as a new file."
@@ -56,28 +62,29 @@ def _name_of(source: Source) -> str:
     return Path(path).name if isinstance(path, str | os.PathLike) else ""
 
 
-def _bytes_of(source: Source) -> bytes:
+def _opened(source: Source) -> BinaryIO:
+    """A file of our own that can seek."""
     if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
         try:
-            _check_length(path.stat().st_size)
-            with path.open("rb") as file:
-                return _bytes_of(file)
-        except InputError:
-            raise
-        except (OSError, ValueError) as error:
+            file = Path(source).expanduser().open("rb")
+        except (OSError, ValueError, RuntimeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"Cannot open {str(source)[:200]}: {cause}. Check the path.") from None
-    if not isinstance(source, bytes | bytearray | memoryview):
-        if not hasattr(source, "read"):
-            raise InputError(
-                f"Cannot read a table from {type(source).__name__}. "
-                "Give a path, bytes or an open file."
-            )
+        if Path(file.name).is_file():
+            return file
+        with file:
+            return _opened(file)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if not hasattr(source, "read"):
+        raise InputError(
+            f"Cannot read a table from {type(source).__name__}. Give a path, bytes or an open file."
+        )
+    try:
         content = source.read(MAX_BYTES + 1)
-        source = content.encode(errors="replace") if isinstance(content, str) else bytes(content)
-    _check_length(len(source))
-    return bytes(source)
+    except UnicodeError:
+        raise InputError("The file was opened in the wrong encoding. Give its path.") from None
+    return io.BytesIO(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
 def _check_length(count: int) -> None:
@@ -88,9 +95,9 @@ def _check_length(count: int) -> None:
         )
 
 
-def _read_text(data: bytes, options: ReadOptions) -> Table:
+def _read_text(file: BinaryIO, options: ReadOptions) -> Table:
     try:
-        text = split_text(data, options)
+        text = split_text(file, options)
     except UnicodeError:
         raise InputError(
             f"The file is not in the encoding {options.encoding}. Choose another."
@@ -103,10 +110,10 @@ def _read_text(data: bytes, options: ReadOptions) -> Table:
     return replace(table, ambiguities=(*filter(None, [text.doubt]), *table.ambiguities))
 
 
-def _read_workbook(data: bytes, options: ReadOptions) -> Table:
+def _read_workbook(file: BinaryIO, options: ReadOptions) -> Table:
     from fitcore.tables.workbook import read_sheets
 
-    names, sheets = read_sheets(data, options.sheet)
+    names, sheets = read_sheets(file.read(), options.sheet)
     grids = dict(sheets)
     layouts = {
         name: found for name, grid in grids.items() if (found := find_layout(grid, None, None))
@@ -135,7 +142,7 @@ def _read_unsplit(grid: Grid, options: ReadOptions) -> Table:
     lines = np.full(grid.row_numbers[-1], "", object)
     lines[grid.row_numbers - 1] = [grid.text(0, row) for row in range(len(grid.row_numbers))]
     text = "\n".join(line.replace("\n", " ") for line in lines)
-    return _read_text(text.encode(errors="replace"), replace(options, encoding="utf-8"))
+    return _read_text(io.BytesIO(text.encode(errors="replace")), replace(options, encoding="utf-8"))
 
 
 def _no_numbers(grid: Grid) -> InputError:

@@ -122,3 +122,9 @@ def test_any_text_gives_a_table_or_an_input_error(pieces, options):
         select(table, guess_selection(table))
     except InputError as error:
         assert str(error).endswith(".")
+
+
+def test_a_long_file_of_long_lines():
+    names = " ".join(f"pixel{at}" for at in range(1000))
+    table = read_table("\n".join([names, *[" ".join(["1234,5"] * 1000)] * 100]).encode())
+    assert table.frame.shape == (100, 1000) and (table.frame == 1234.5).all(axis=None)
