@@ -9,9 +9,9 @@ from fitcore.export.description import Grid, shown
 from fitcore.export.project import MAX_NAME_LENGTH, Project, Replay, SavedFit
 from fitcore.export.project_file import open_project
 from fitcore.export.summary import description_of
+from fitcore.figures.comparison import drawn_fits
 from fitcore.notices import listed
 from fitcore.progress import Progress
-from fitcore.recipes import FormulaModel, PolynomialModel
 from fitcore.tables import ReadOptions, Table, read_table
 from pages.parts import state
 from pages.parts.charts import show_chart
@@ -69,7 +69,7 @@ def apply_form(project: Project) -> Table | None:
 
 def replayed(project: Project, table: Table | None) -> Replay:
     def work(progress: Progress) -> Replay:
-        return project.replay(table, progress)
+        return project.replay(table, progress, state.cached)
 
     return run_job(("project", project, table), "Fitting", work)
 
@@ -85,6 +85,8 @@ def show_comparison(replay: Replay) -> None:
         st.markdown(f"**{plain(best)}** has the lowest AICc{close}.")
     with suppress(InputError):
         show_chart(replay.figure(), key="project_chart", alt="The kept fits over their data")
+        if hidden := [name for name in replay.results if name not in drawn_fits(replay.results)]:
+            st.caption(f"Not on this chart, because their axes differ: {plain(listed(hidden))}.")
     for grid in described.grids:
         st.markdown(f"**{grid.title}**")
         show_grid(grid)
@@ -107,24 +109,18 @@ def show_comparison(replay: Replay) -> None:
 
 
 def fit_actions(project: Project, saved: SavedFit) -> None:
-    key, model = f"project.{saved.name}", saved.recipe.model
+    key = f"project.{saved.name}"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", saved.name, MAX_NAME_LENGTH, key=f"{key}.name", width=260)
-        editable = isinstance(model, PolynomialModel | FormulaModel)
-        edit = st.button(
-            "Work on it",
-            key=f"{key}.edit",
-            help="Loads its data and settings.",
-            disabled=not editable,
-        )
+        edit = st.button("Work on it", key=f"{key}.edit", help="Loads its data and settings.")
         remove = st.button("Remove", key=f"{key}.remove", icon=":material/delete:")
     if remove:
         state.remember("project.removed", saved)
         set_project(project.without(saved.name))
         st.rerun()
-    if edit and isinstance(model, PolynomialModel | FormulaModel):
+    if edit:
         work_on(saved)
-        open_model(model)
+        open_model(saved.recipe.model, saved.recipe.selection.variables)
     if name.strip() != saved.name:
         set_project(project.renamed(saved.name, name.strip()))
         st.rerun()

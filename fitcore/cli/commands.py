@@ -15,7 +15,7 @@ from fitcore.cli.inputs import (
     selection_from,
     table_from,
     variables_of,
-    with_hint,
+    with_hints,
 )
 from fitcore.cli.outputs import Outcome, check_targets, deliver, progress_line
 from fitcore.errors import InputError
@@ -62,7 +62,8 @@ def _fit(args: Namespace, progress: Progress) -> Outcome:
         model = _other_model(args)
     recipe = Recipe(selection_from(table, args, variables), model)
     result = run(table, recipe, progress)
-    outcome = Outcome(result, with_hint(table, result.params) if args.formula else table, recipe)
+    table = with_hints(table, recipe.selection, args, result.params if args.formula else ())
+    outcome = Outcome(result, table, recipe)
     if not args.derive or result.failed:
         return outcome
     from fitcore.export.quantities import derived_grid
@@ -97,7 +98,9 @@ def _degree(args: Namespace, progress: Progress) -> Outcome:
 
         choice = lowest_degree(select(table, selection), tolerance=args.tolerance, **options)
     model = PolynomialModel(choice.best_degree, not args.origin)
-    return Outcome(choice, table, Recipe(selection, model), curve=choice.fit)
+    return Outcome(
+        choice, with_hints(table, selection, args), Recipe(selection, model), curve=choice.fit
+    )
 
 
 def _rank(args: Namespace, progress: Progress) -> Outcome:

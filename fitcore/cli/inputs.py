@@ -13,7 +13,6 @@ from fitcore.notices import Notice, listed
 from fitcore.recipes import Constraint, FormulaModel
 from fitcore.tables import (
     MAX_BYTES,
-    ROW_NUMBER,
     Computed,
     Errors,
     Filter,
@@ -69,15 +68,9 @@ def _guess(
     """x, y and the errors, with no column in two roles."""
     x, *others = variables.values() or [args.x]
     taken = [table.column(name) for name in filter(None, (*others, besides))]
-    x, y = (name and _own_name(table, name) for name in (x, args.y))
+    x, y = (name and table.own_name(name) for name in (x, args.y))
     free = {name: own for name, own in table.columns.items() if own not in taken or name in (x, y)}
     return guess_selection(replace(table, columns=free), x, y)
-
-
-def _own_name(table: Table, name: str) -> str:
-    """Projects and scripts need the name: a position may differ in the next file."""
-    column = table.column(name)
-    return next((own for own, other in table.columns.items() if other is column), ROW_NUMBER)
 
 
 def selection_from(
@@ -89,11 +82,11 @@ def selection_from(
     """`variables` maps a formula's names to columns. The column `besides` is never guessed."""
     computed = tuple(Computed(*pair(text, "--compute")) for text in args.compute)
     whole = with_computed(table, computed)
-    variables = {name: _own_name(whole, column) for name, column in (variables or {}).items()}
+    variables = {name: whole.own_name(column) for name, column in (variables or {}).items()}
     guess = _guess(whole, args, variables, besides)
     errors = _errors(args.errors, whole)
     if args.weights:
-        errors = Errors("weights", _own_name(whole, args.weights))
+        errors = Errors("weights", whole.own_name(args.weights))
     selection = replace(
         guess,
         variables=variables or guess.variables,
@@ -124,7 +117,7 @@ def _errors(text: str | None, table: Table) -> Errors | None:
             return Errors(
                 "percent" if match[2] else "constant", value=_number(match[1], "--errors")
             )
-    return Errors("column", _own_name(table, text))
+    return Errors("column", table.own_name(text))
 
 
 def _filter(text: str) -> Filter:
@@ -186,9 +179,11 @@ def variables_of(text: str, table: Table, args: Namespace) -> dict[str, str] | N
     return {name: name for name in names}
 
 
-def with_hint(table: Table, parameters: Iterable[str]) -> Table:
-    """A parameter that has a column's name may have been meant as that column."""
-    hints = (
+def with_hints(
+    table: Table, selection: Selection, args: Namespace, parameters: Iterable[str] = ()
+) -> Table:
+    """The table with notices of what the user may not have meant."""
+    hints = [
         Notice(
             "column_as_parameter",
             f"{name} is fitted as a parameter, although a column has that name. To use the "
@@ -196,5 +191,10 @@ def with_hint(table: Table, parameters: Iterable[str]) -> Table:
         )
         for name in parameters
         if name in table.columns
-    )
+    ]
+    if selection.errors.column and not (args.errors or args.weights):
+        message = (
+            f"{selection.errors.column} is taken as the error of y. If not, use --errors none."
+        )
+        hints.append(Notice("errors_guessed", message))
     return replace(table, remarks=(*hints, *table.remarks))

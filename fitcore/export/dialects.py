@@ -130,13 +130,20 @@ def c_dialect(float32: bool) -> Dialect:
     )
 
 
+def _plain_literal(value: float) -> str:
+    if value == math.pi:
+        return "pi"
+    text = repr(value).removesuffix(".0")
+    return np.format_float_scientific(value, trim="-") if text.endswith("00000") else text
+
+
 TEXT = Dialect(
     {
         name: f"{name}({', '.join(f'{{{at}}}' for at in range(function.arity))})"
         for name, function in FUNCTIONS.items()
     },
     {},
-    lambda value: "pi" if value == math.pi else repr(value).removesuffix(".0"),
+    _plain_literal,
     power="^",
 )
 """fitcore's own formula language."""

@@ -187,7 +187,7 @@ def _nested(coefficients: list[Node], factors: list[Node]) -> Node:
 
 def _spread_points(count: int) -> Floats:
     """Chebyshev points in Leja's order: each is the farthest from those before it."""
-    points: Floats = np.round(np.cos(np.pi * (np.arange(count) + 0.5) / count), 3)
+    points = np.polynomial.chebyshev.chebpts1(count).round(3)
     chosen = points[:1]
     while len(chosen) < count:
         chosen = np.append(chosen, points[np.abs(points[:, None] - chosen).prod(axis=1).argmax()])

@@ -1,5 +1,6 @@
 """A result as a file: a report, a workbook, CSV or JSON."""
 
+import errno
 import os
 import secrets
 from collections.abc import Sequence
@@ -64,6 +65,8 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
     target = Path(path).expanduser().resolve()
     draft = target.parent / f".{secrets.token_hex(8)}.part"
     try:
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
         with draft.open("xb") as file:
             if target.exists():
                 draft.chmod(target.stat().st_mode)

@@ -2,11 +2,11 @@
 
 import math
 import os
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from itertools import chain, count
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,13 @@ MAX_FITS = 200
 MAX_NAME_LENGTH = 200
 MAX_DATA_BYTES = 400 * 2**20
 """At 8 bytes a cell. It keeps every saved project small enough to upload."""
+
+Cache: TypeAlias = Callable[[Hashable, Callable[[], Estimated]], Estimated]
+"""Gives the result for a key, doing the work only if it must."""
+
+
+def _afresh(_key: Hashable, work: Callable[[], Estimated]) -> Estimated:
+    return work()
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,8 @@ class SavedFit:
         start = np.array([self.record.params.get(name, np.nan) for name in fit.curve.free])
         if not (np.isfinite(start).all() and fit.curve.problem(fit.data).within_bounds(start)):
             return fit
-        return refit(replace(fit, curve=fit.curve.moved(start)), fit.data, progress)
+        with np.errstate(all="ignore"):
+            return refit(replace(fit, curve=fit.curve.moved(start)), fit.data, progress)
 
     def _lost_warnings(self, result: Estimated) -> Iterator[Notice]:
         for notice in self.record.notices:
@@ -127,6 +135,9 @@ class Project:
     def names(self) -> list[str]:
         return [saved.name for saved in self.fits]
 
+    def __iter__(self) -> Iterator[SavedFit]:
+        return iter(self.fits)
+
     def __getitem__(self, name: str) -> SavedFit:
         if name not in self.names:
             raise InputError(f'The project has no fit "{name}". It has {listed(self.names, 20)}.')
@@ -165,22 +176,26 @@ class Project:
         old = self[name]
         return Project(tuple(replace(old, name=new) if s is old else s for s in self.fits))
 
-    def replay(self, table: Table | None = None, progress: Progress = silent) -> "Replay":
+    def replay(
+        self, table: Table | None = None, progress: Progress = silent, cached: Cache = _afresh
+    ) -> "Replay":
         """Every fit again: as it was saved, or on another table with the same columns.
 
         One that cannot be made gets its reason, and does not stop the rest.
         """
         results: dict[str, Estimated] = {}
         problems: dict[str, str] = {}
+        steps = len(self.fits) + 1
         for at, saved in enumerate(self.fits):
-            step = part_of(progress, at, len(self.fits))
+            on = saved.table if table is None else table
+            work = partial(_applied, saved, on, part_of(progress, at, steps))
             try:
-                results[saved.name] = (
-                    saved.result(step) if table is None else _applied(saved, table, step)
-                )
+                results[saved.name] = cached((saved.key, on.digest, on.name), work)
             except InputError as error:
                 problems[saved.name] = str(error)
-        return Replay(self, table, results, problems)
+        comparing = part_of(progress, steps - 1, steps)
+        comparison = compare_fits(results, comparing) if results else None
+        return Replay(self, table, results, problems, comparison)
 
     def to_bytes(self) -> bytes:
         from fitcore.export.project_file import project_bytes
@@ -231,13 +246,12 @@ class Replay(Displayed):
     table: Table | None
     results: Mapping[str, Estimated]
     problems: Mapping[str, str]
-
-    @cached_property
-    def comparison(self) -> Comparison | None:
-        return compare_fits(self.results) if self.results else None
+    comparison: Comparison | None
 
     def figure(self, **options: Any) -> Any:
-        return (self.comparison or compare_fits({})).figure(**options)
+        if self.comparison is None:
+            raise InputError("No fit could be made, so there is no chart.")
+        return self.comparison.figure(**options)
 
     def as_project(self, suffix: str = "") -> Project:
         """The fits that succeeded, as a project on the other table; `suffix` ends their names."""

@@ -1,5 +1,6 @@
 """Several fitted curves on one chart."""
 
+from collections.abc import Mapping
 from itertools import cycle
 
 from fitcore.analysis.calibration import DegreeWithin, LookupTable
@@ -18,23 +19,29 @@ from fitcore.figures.base import (
 from fitcore.figures.curves import curve_line, y_axis_around
 from fitcore.figures.fit import fit_figure
 from fitcore.figures.points import data_points
+from fitcore.results.display import Estimated
 from fitcore.results.fit import Fit
 
 _DASHES = ("solid", "dash", "dot")
 
 
-@figure_for.register
-def comparison_figure(comparison: Comparison) -> Figure:
+def drawn_fits(results: Mapping[str, Estimated]) -> dict[str, Fit]:
     """The curves of one variable whose axes have the labels of the first."""
     fits = {
         name: fit
-        for name, fit in comparison.fits.items()
+        for name, fit in results.items()
         if isinstance(fit, Fit) and len(fit.curve.variables) == 1 and not fit.failed
     }
+    axes = [_axes(fit.data) for fit in fits.values()]
+    return {name: fit for name, fit in fits.items() if _axes(fit.data) == axes[0]}
+
+
+@figure_for.register
+def comparison_figure(comparison: Comparison) -> Figure:
+    fits = drawn_fits(comparison.fits)
     if not fits:
         raise InputError("None of these fits is a curve of one variable, so there is no chart.")
     first = next(iter(fits.values())).data
-    fits = {name: fit for name, fit in fits.items() if _axes(fit.data) == _axes(first)}
     by_size = sorted((fit.data for fit in fits.values()), key=len)
     sources = {data.source: data for data in by_size}
     points = [

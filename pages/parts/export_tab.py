@@ -17,8 +17,8 @@ from fitcore.results.display import Estimated
 from fitcore.results.fit import Fit
 from pages.parts.calculator import derived_formulas
 from pages.parts.current import Current
-from pages.parts.export_files import download
 from pages.parts.export_equation import calibration_form, equation_form
+from pages.parts.export_files import download
 from pages.parts.export_picture import picture_form, picture_labels
 from pages.parts.frame import folded, problems
 from pages.parts.project_state import keep_form

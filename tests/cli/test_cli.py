@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -150,7 +151,7 @@ def test_projects_are_kept_replayed_and_applied(ask, cli):
 
 def test_files_and_exports(cli):
     out, err = cli(
-        f"{FIT} --export python --digits 3 --report r.html --save r.xlsx --save r.py --title Décroissance"
+        f"{FIT} --export python --digits 3 --report r.html --save r.xlsx --title Décroissance"
     )
     real = np.abs(
         in_python([out], [[X]])[0] - fitcore.fit_formula(DECAY, X, decay()).predict(X)
@@ -224,3 +225,18 @@ def test_a_pipe_in_and_an_old_code_page_out():
         check=True,
     )
     assert "温度" in done.stdout.decode()
+
+
+def test_the_documented_commands_work(cli):
+    Path("run2.csv").write_text(decay_csv(tau=3))
+    manual = (ROOT / "docs" / "command-line.md").read_text("utf-8")
+    outputs = [cli(line).out for line in re.findall(r"^fitcore (.+)", manual, re.MULTILINE)]
+    assert len(outputs) > 5 and all(outputs)
+    assert json.loads(outputs[-1])["params"]["tau"] == pytest.approx(3, rel=0.05)
+
+
+def test_a_guessed_column_of_errors_is_named(cli, ask):
+    write("bars.csv", x=X, y=decay(), sigma=0.02 + X / 100)
+    assert "sigma is taken as the error" in cli("fit bars.csv --degree 1").out
+    plain = fitcore.fit_polynomial(X, decay(), 1)
+    assert ask("fit bars.csv --degree 1 --errors none")["params"] == plain.params

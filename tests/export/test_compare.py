@@ -94,7 +94,7 @@ def test_the_lowest_degree_is_the_first_within_the_tolerance(tolerance):
 
 
 def test_a_tolerance_below_the_noise_says_how_near_it_came():
-    with pytest.raises(fitcore.InputError, match="No degree up to 3 .* closest is degree 3"):
+    with pytest.raises(fitcore.InputError, match=r"No degree up to 3 .* closest is degree 3"):
         fitcore.lowest_degree(X[::9], Y[::9], tolerance=1e-9)
     with pytest.raises(fitcore.InputError, match="above 0"):
         fitcore.lowest_degree(X, Y, tolerance=np.nan)

@@ -134,6 +134,11 @@ def test_numbers_that_cannot_be_had_again_are_flagged():
     assert result.notices[0].code == "differs_from_saved" and "c0 = 77" in result.notices[0].message
 
 
+def test_absurd_saved_values_are_no_start():
+    result = open_project(edited(("fits", 5, "result", "params", "c"), 1e308)).fits[5].result()
+    assert result.params == sample().fits[5].record.params
+
+
 def test_a_fit_that_no_longer_runs_keeps_its_values_and_stops_nothing():
     replay = open_project(edited(("fits", 3, "model", "formula"), "a*(")).replay()
     assert list(replay.problems) == ["other file"] and len(replay.results) == 5
