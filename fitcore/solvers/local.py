@@ -94,9 +94,9 @@ def _polish(
         triangle = triangle_at(problem, values)
         length = float(norms(triangle[:, -1])) if math.isfinite(triangle.sum()) else np.inf
         if length == np.inf:
-            return best or Solution(
-                values, np.inf, unit_spread(np.eye(len(values))), False, none_held
-            )
+            # The slopes may have overflowed where the model itself has not.
+            unknown = unit_spread(np.zeros((len(values), len(values))))
+            return best or Solution(values, problem.cost(values), unknown, False, none_held)
         spread = unit_spread(triangle[:-1, :-1])
         step, reach = least_squares_step(triangle, spread)
         # Terms that cancel excuse some rounding, but not so much that the curve drowns in it.

@@ -34,6 +34,11 @@ class Swarm:
         order = np.argsort(self.cost, kind="stable")
         return self.take(order[: np.isfinite(self.cost).sum()])
 
+    def verified(self, problem: Problem) -> "Swarm":
+        """Ranked by what the formula itself gives: huge amplitudes may overflow, or drown y."""
+        residuals = problem.weighted(problem.y - problem.values_of(self.values))
+        return replace(self, cost=np.maximum(self.cost, np.vecdot(residuals, residuals))).ranked()
+
     def joined(self, other: "Swarm") -> "Swarm":
         return Swarm(
             np.concatenate([self.values, other.values]),

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from benchmarks.problems import FAMILIES, best_known_rss, generate
 from fitcore import InputError, fit_formula
+from fitcore.dataset import make_dataset
 from fitcore.formula import evaluate_expression
+from fitcore.models.formula import start_curve
 from tests.reference import cases, correct_digits, each_case, needs_shared, points
 
 X = np.linspace(0, 10, 201)
@@ -181,6 +183,26 @@ def test_a_huge_term_cannot_round_the_data_away(seed):
     y = noisy("178*cosh((x - 90)/178) - 40", 30 * X, 0.3, seed)
     fit = fit_formula("a*cosh((x - h)/a) + k", 30 * X, y)
     assert fit.params == pytest.approx({"a": 178, "h": 90, "k": -40}, rel=0.02)
+
+
+def test_sparse_uneven_points_show_a_wave_far_faster_than_their_spacing():
+    x = np.random.default_rng(0).uniform(0, 1000, 80)
+    fit = fit_formula("a*sin(w*x + p)", x, noisy("sin(5.3*x + 1)", x, 0.1))
+    assert fit.params["w"] == pytest.approx(5.3, abs=1e-3)
+
+
+def test_a_term_that_matters_only_where_y_is_tiny():
+    x = np.linspace(0.01, 0.7, 60)
+    y = (1e-12 * np.expm1(x / 0.03) + x / 1e6) * noisy("1", x)
+    fit = fit_formula("i*(exp(x/v) - 1) + x/R", x, y, sigma=0.02 * y)
+    assert fit.params == pytest.approx({"i": 1e-12, "v": 0.03, "R": 1e6}, rel=0.1, abs=0)
+
+
+def test_slopes_that_overflow_leave_the_cost_finite():
+    x = np.linspace(300, 318.9, 50)
+    start = {"a": 1e-310, "t": -0.449305}
+    data = make_dataset(x, x)
+    assert np.isfinite(start_curve("a*exp(-x/t)", data, start).refit(data).solution.cost)
 
 
 def test_growth_against_calendar_years():

@@ -74,10 +74,8 @@ class Draw:
             goal = None
             if part is structure.offset:
                 level = problem.y[self.probe][:, None]
-                alone = not structure.linear
-                goal = (
-                    Goal(level, True) if alone else Goal(np.ptp(problem.y) * self._spread(0.05, 3))
-                )
+                size = self._either(0.5, np.ptp(problem.y), level) * self._spread(0.05, 3)
+                goal = Goal(size) if structure.linear else Goal(level, True)
             self._assign(part, goal)
 
     def array(self) -> Floats:

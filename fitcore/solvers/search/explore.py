@@ -14,8 +14,11 @@ from fitcore.progress import Progress
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.search.draws import Draw
 from fitcore.solvers.search.guide import Guide
+from fitcore.solvers.search.spectrum import regular_step
 from fitcore.solvers.swarm import Swarm, improve, screen
 from fitcore.solvers.whiteness import structure_p_value
+
+_FAR_REACHES = (16.0, 128.0)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,33 @@ class Explorer:
             pool = pool.joined(found).ranked()
             if not self.open or fruitless >= self._patience(pool, effort):
                 break
+        return self._with_fast_waves(pool, progress) if effort.patience > 1 else pool
+
+    def _with_fast_waves(self, pool: Swarm, progress: Progress) -> Swarm:
+        """Sparse, uneven points can show a wave far faster than their spacing.
+
+        So many frequencies can also fit noise, so one counts only if it explains far more.
+        """
+        sample = self.sample
+        if (
+            not (sample.structure.waves and self.open and pool.cost.size)
+            or regular_step(self.whole.x)[1]
+        ):
+            return pool
+        for reach in _FAR_REACHES:
+            if pool.cost[0] < 0.1 * len(sample) * sample.weighted(sample.y - sample.y.mean()).var():
+                break
+            guide = Guide(sample, self.whole, lambda part: part.y, reach)
+            starts = self._best_of(guide, 400, 16, self.given)
+            if len(starts):
+                found = improve(
+                    sample, starts, 60, 1e-8, racing=True, progress=lambda _: progress(0.9)
+                )
+                luck = min(
+                    0.5,
+                    (100 * reach * len(sample)) ** (-2 / max(len(sample) - len(sample.free), 1)),
+                )
+                pool = pool.joined(found.take(found.cost < luck * pool.cost[0])).ranked()
         return pool
 
     def _patience(self, pool: Swarm, effort: Effort) -> int:
@@ -99,7 +129,7 @@ class Explorer:
         )
         return improve(
             self.sample, values, 60, 1e-8, by_ratio=by_ratio, racing=True, progress=progress
-        ).ranked()
+        ).verified(self.sample)
 
     def _offspring(self, pool: Swarm, count: int, draws: int, places: int) -> list[Floats]:
         """The best result so far, or at times its nearest rival, with one part drawn anew."""

@@ -139,7 +139,9 @@ def _finalists(
         # Aliases tie exactly, and the lowest frequency is the one to keep.
         tied = pool.values[ties(pool.cost, pool.cost[0], sample, 1e-7)]
         values[0] = tied[np.argmin(conventions.pace(tied).round(2))]
-    swarm = improve(referee, values, 100 if exact else 20, 1e-11 if exact else 1e-7).ranked()
+    swarm = improve(referee, values, 100 if exact else 20, 1e-11 if exact else 1e-7).verified(
+        referee
+    )
     if not swarm.cost.size:
         return leaders.take(slice(1))
     if any(FUNCTIONS[node.op].kink for node in referee.structure.moving):
