@@ -69,7 +69,8 @@ def _likely_x(table: Table, ranked: list[str], needed: int) -> str:
         return ROW_NUMBER
     if "x" in measured:
         return "x"
-    times = [name for name in measured[:3] if table.columns[name].kind != "number"]
+    times = [name for name in measured[:3] if table.columns[name].kind == "date"]
+    times += [name for name in measured[:2] if table.columns[name].kind == "duration"]
     return times[0] if times else min(measured[:needed], key=table.names.index)
 
 

@@ -81,7 +81,9 @@ def with_computed(table: Table, computed: Sequence[Computed]) -> Table:
     for each in computed:
         from fitcore.formula import evaluate_expression
 
-        name, unit = name_and_unit(each.name.strip())
+        # A column may go by its formula, in which U/m states no unit.
+        label = each.name.strip()
+        name, unit = (label, "") if each.nameless else name_and_unit(label)
         if not name or name in table.columns:
             raise InputError(
                 f'A computed column needs a name of its own, and "{name}" is empty or taken.'

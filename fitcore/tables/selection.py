@@ -64,6 +64,13 @@ class Computed:
     name: str
     formula: str
 
+    @property
+    def nameless(self) -> bool:
+        return self.name.strip() == self.formula.replace("`", "").strip()
+
+    def __str__(self) -> str:
+        return self.name if self.nameless else f"{self.name} = {self.formula}"
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:

@@ -58,7 +58,7 @@ def preparation(current: Current) -> None:
     _listed(
         "data.computed",
         selection.computed,
-        [f"{each.name} = {each.formula}" for each in selection.computed],
+        [str(each) for each in selection.computed],
     )
 
 

@@ -105,6 +105,10 @@ def test_computed_columns_build_on_each_other():
     assert points(computed=computed, y="root U").y_axis.unit == "V"
 
 
+def test_a_column_named_by_its_formula_has_no_unit():
+    assert points(computed=[Computed("U/s", "U/s")], y="U/s").y_axis.label == "U/s"
+
+
 def test_several_variables_and_swapping():
     assert list(points(variables={"a": "t", "b": "s"}).variables) == ["a", "b"]
     data = select(TABLE, replace(PLAIN, errors=Errors("constant", value=1)).swapped())
