@@ -8,7 +8,6 @@ from .analysis.influence import influence as influence
 from .analysis.intervals import bootstrap_intervals as bootstrap_intervals
 from .analysis.intervals import profile_intervals as profile_intervals
 from .analysis.quantities import area as area
-from .analysis.quantities import derive as derive
 from .analysis.quantities import slope_at as slope_at
 from .analysis.quantities import solve_for_x as solve_for_x
 from .analysis.quantities import value_at as value_at
@@ -29,4 +28,7 @@ from .models.polynomial import fit_polynomial as fit_polynomial
 from .models.waveforms import fit_waveform as fit_waveform
 from .notices import Notice as Notice
 from .results.fit import Fit as Fit
+from .results.quantity import derive as derive
+from .results.shape import ShapeFit as ShapeFit
+from .results.waveform import WaveformFit as WaveformFit
 from .tables import read_table as read_table

@@ -9,11 +9,12 @@ from fitcore.models.conics import fit_circle, fit_ellipse
 from fitcore.models.formula import fit_formula
 from fitcore.models.implicit import fit_implicit
 from fitcore.models.polynomial import fit_polynomial
-from fitcore.models.waveforms import WaveformFit, fit_waveform
+from fitcore.models.waveforms import fit_waveform
 from fitcore.progress import Progress, silent
 from fitcore.results.display import Estimated
 from fitcore.results.fit import Fit
 from fitcore.results.shape import ShapeFit
+from fitcore.results.waveform import WaveformFit
 from fitcore.tables import Selection, Table, select
 
 

@@ -2,14 +2,12 @@
 
 import streamlit as st
 
-from fitcore.analysis.measures import shape_measures
 from fitcore.formula.equations import parse_equation
 from fitcore.models.conics import MEANINGS
 from fitcore.recipes import ShapeModel
 from pages.parts import state
 from pages.parts.current import require_data
 from pages.parts.data_forms import data_summary, points_form
-from pages.parts.estimate_view import chosen_level
 from pages.parts.fitting import fit_model
 from pages.parts.frame import controls_and_result, page, problems
 from pages.parts.measures import show_measures
@@ -17,6 +15,7 @@ from pages.parts.result_view import show_result
 
 SHAPES = {"circle": "Circle", "ellipse": "Ellipse", "implicit": "Equation"}
 CONIC = "a*x^2 + b*x*y + c*y^2 + d*x + e*y + f = 0"
+
 
 with page("Shapes", "Fit a circle, an ellipse or any equation, by each point's distance from it."):
     current = require_data("bore")
@@ -47,7 +46,12 @@ with page("Shapes", "Fit a circle, an ellipse or any equation, by each point's d
         if shape == "implicit":
             st.latex(parse_equation(equation).latex)
         fitted = fit_model(current, model)
-        with st.container():
-            if not fitted.result.failed:
-                show_measures(shape_measures(fitted.result, chosen_level()))
-        show_result(fitted, key="shapes", meanings=None if equation else MEANINGS)
+        if equation:
+            show_result(fitted, key="shapes")
+        else:
+            show_result(
+                fitted,
+                key="shapes",
+                meanings=MEANINGS,
+                headline=lambda: show_measures(fitted.result.measures),
+            )

@@ -5,27 +5,36 @@ from functools import partial
 
 import streamlit as st
 
-from fitcore.analysis.measures import wave_measures
 from fitcore.export.description import shown
 from fitcore.export.shapes import candidate_grid, wave_conventions, wave_title
 from fitcore.figures import Figure
 from fitcore.figures.waveforms import folded_figure, spectrum_figure, validation_figure
-from fitcore.models.waveforms import WaveformFit
 from fitcore.models.waves import HARMONICS, MAX_HARMONICS, TITLES, meanings
 from fitcore.recipes import WaveformModel
+from fitcore.results.waveform import WaveformFit
 from pages.parts import state
 from pages.parts.charts import show_chart
 from pages.parts.current import require_data
 from pages.parts.data_forms import data_summary, points_form
-from pages.parts.estimate_view import chosen_level, show_table
+from pages.parts.estimate_view import show_table
 from pages.parts.fitting import Fitted, fit_model
 from pages.parts.frame import controls_and_result, page, problems
 from pages.parts.measures import show_measures
-from pages.parts.result_view import show_result
+from pages.parts.result_view import show_equation, show_result
 from pages.parts.text import plain
 from pages.parts.typed import read_number
 
 SHAPES = {"auto": "Whichever fits best"} | TITLES
+MOST_TYPESET_HARMONICS = 3
+
+
+def show_wave(fit: WaveformFit) -> None:
+    with st.container(gap="xsmall"):
+        st.subheader(wave_title(fit), anchor=False)
+        show_measures(fit.measures)
+        st.caption(plain(wave_conventions(fit)))
+    if (fit.harmonics or 0) <= MOST_TYPESET_HARMONICS:
+        show_equation(fit)
 
 
 def show_figure(fitted: Fitted, draw: Callable[[WaveformFit], Figure], caption: str) -> None:
@@ -95,10 +104,10 @@ with page("Waveforms", "Find the shape, frequency and size of a signal that repe
     with result, problems():
         model = WaveformModel(shape, read_number(period, "The period"), harmonics, loss)
         fitted = fit_model(current, model)
-        fit: WaveformFit = fitted.result
-        with st.container(gap="xsmall"):
-            if not fit.failed:
-                st.subheader(wave_title(fit), anchor=False)
-                show_measures(wave_measures(fit, chosen_level()))
-                st.caption(plain(wave_conventions(fit)))
-        show_result(fitted, key="waves", meanings=meanings(fit.params), more_tabs=wave_tabs(fitted))
+        show_result(
+            fitted,
+            key="waves",
+            meanings=meanings(fitted.result.params),
+            headline=partial(show_wave, fitted.result),
+            more_tabs=wave_tabs(fitted),
+        )

@@ -1,69 +1,26 @@
 """Numbers that follow from a fit, each with its propagated error."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fitcore.arrays import Floats
 from fitcore.errors import InputError
-from fitcore.formula import parse_expression
-from fitcore.formula.calculus import derivative, expanded
-from fitcore.formula.program import evaluate
 from fitcore.results.checks import pole_inside
 from fitcore.results.curve import Curve
-from fitcore.results.display import Estimated
 from fitcore.results.fit import Fit
-from fitcore.results.rounding import with_error
+from fitcore.results.quantity import Quantity, with_interval
 
 _GRID = 20_001
 _MOST_ROOTS = 2000
-
-
-@dataclass(frozen=True)
-class Quantity:
-    """A value with its standard error and interval. What does not exist is NaN.
-
-    An infinite end means that the data set no limit on that side.
-    """
-
-    value: float
-    stderr: float
-    lower: float
-    upper: float
-
-    def __str__(self) -> str:
-        return with_error(self.value, self.stderr)
-
-
-def _quantity(result: Estimated, value: float, stderr: float, level: float) -> Quantity:
-    stderr = stderr if result.converged and math.isfinite(value) else math.nan
-    reach = result.estimate.multiplier(level) * stderr
-    return Quantity(value, stderr, value - reach, value + reach)
-
-
-def derive(result: Estimated, formula: str, level: float = 0.95) -> Quantity:
-    """A formula in the parameters, such as "tau*ln(2)", with their correlations counted."""
-    estimate = result.estimate
-    tree = expanded(parse_expression(formula, estimate.params).tree)
-    value = float(evaluate(tree, estimate.params))
-    if not math.isfinite(value):
-        raise InputError("This quantity has no finite value at the fitted parameters.")
-    gradient = np.array(
-        [[evaluate(derivative(tree, name), estimate.params)] for name in estimate.params]
-    )
-    stderr = float(estimate.spread.propagate(gradient)[0])
-    if not tree.symbols.isdisjoint([*estimate.at_bounds, *estimate.edges]):
-        stderr = math.nan
-    return _quantity(result, value, stderr, level)
 
 
 def _on_curve(fit: Fit, curve: Curve, x: Any, level: float) -> Quantity:
     columns, shape = fit.columns(x)
     if math.prod(shape) != 1:
         raise InputError("Give one x. For many, use the fit's predict and interval.")
-    return _quantity(
+    return with_interval(
         fit,
         float(curve.value(columns)[0]),
         float(curve.stderr(columns, fit.curve_spread)[0]),
@@ -138,7 +95,7 @@ def area(fit: Fit, low: Any = None, high: Any = None, level: float = 0.95) -> Qu
     x, widths = panels(edges[:-1], edges[1:])
     gradient = fit.curve.gradient({name: x.ravel()}) @ widths.ravel()
     stderr = float(fit.curve_spread.propagate(gradient[:, None])[0])
-    return _quantity(fit, math.copysign(1, last - first) * float(whole.sum()), stderr, level)
+    return with_interval(fit, math.copysign(1, last - first) * float(whole.sum()), stderr, level)
 
 
 def solve_for_x(

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from fitcore.analysis.quantities import derive
 from fitcore.export.description import Cell, Grid, Precise
 from fitcore.results.display import Estimated
+from fitcore.results.quantity import derive
 
 
 def derived_grid(result: Estimated, formulas: Mapping[str, str]) -> Grid:

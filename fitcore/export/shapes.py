@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from fitcore.analysis.measures import Measure, shape_measures, wave_measures
 from fitcore.export.description import Description, Grid, by_header, describe
 from fitcore.export.fits import data_facts, describe_estimated, describe_fit, method_sentence
-from fitcore.models.waveforms import WaveformFit
 from fitcore.models.waves import TITLES
+from fitcore.results.measures import Measure
 from fitcore.results.shape import ShapeFit
 from fitcore.results.units import seconds_assumed
+from fitcore.results.waveform import WaveformFit
 
 _SUBJECTS = {"circle": "A circle", "ellipse": "An ellipse"}
 
@@ -35,7 +35,7 @@ def describe_shape(fit: ShapeFit) -> Description:
         return base
     method = method_sentence(fit.estimate, _SUBJECTS.get(fit.kind, f"The curve {text}"))
     return replace(
-        _with_measures(base, shape_measures(fit)),
+        _with_measures(base, fit.measures),
         title=f"{fit.kind.capitalize()} fit",
         method=f"{method} The residuals are the points' orthogonal distances from the curve.",
         points=lambda: _distances(fit),
@@ -77,7 +77,7 @@ def describe_waveform(fit: WaveformFit) -> Description:
     base = describe_fit(fit)
     if base.failed:
         return base
-    base, chosen = _with_measures(base, wave_measures(fit)), len(fit.candidates) > 1
+    base, chosen = _with_measures(base, fit.measures), len(fit.candidates) > 1
     return replace(
         base,
         title=wave_title(fit),

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 DESCRIBED_IN = {
     "fitcore.results.shape": "shapes",
-    "fitcore.models.waveforms": "shapes",
+    "fitcore.results.waveform": "shapes",
     "fitcore.analysis.ranking": "rankings",
     "fitcore.analysis.forecast.result": "forecasts",
     "fitcore.analysis.batch": "batches",

@@ -8,7 +8,6 @@ import numpy as np
 from fitcore.figures.base import (
     GREY,
     ORANGE,
-    RED,
     Figure,
     Trace,
     axis_layout,
@@ -18,7 +17,7 @@ from fitcore.figures.base import (
     make_figure,
     markers,
 )
-from fitcore.figures.points import data_points, left_out_points, row_markers
+from fitcore.figures.points import data_points, down_weighted_points, left_out_points, row_markers
 from fitcore.figures.thinning import MAX_DRAWN, thin
 from fitcore.results.shape import ShapeFit
 from fitcore.solvers.local import scattered_rows
@@ -34,10 +33,7 @@ def shape_figure(fit: ShapeFit) -> Figure:
     axes = [replace(axis, origin=None) for axis in (fit.data.x_axis, fit.data.y_axis)]
     data = replace(fit.data, axes={"x": axes[0]}, y_axis=axes[1])
     traces = [data_points(data), *left_out_points(data)]
-    if (down := fit.estimate.down_weighted).any():
-        marked = replace(data.take(down), sigma=None, x_sigma=None)
-        traces.append(data_points(marked, "Down-weighted", RED, "circle-open", most=MAX_DRAWN // 4))
-        traces[-1]["marker"] |= {"size": 13, "line": {"width": 1.5}}
+    traces += down_weighted_points(data, fit.estimate)
     x, y = np.vstack(
         [part for piece in fit.outline for part in (piece, [np.nan] * 2)] or [[np.nan] * 2]
     ).T

@@ -18,8 +18,8 @@ from fitcore.figures.base import (
 from fitcore.figures.curves import curve_line
 from fitcore.figures.points import data_points
 from fitcore.figures.thinning import MAX_DRAWN
-from fitcore.models.waveforms import WaveformFit
 from fitcore.results.units import frequency_unit, prefixed
+from fitcore.results.waveform import WaveformFit
 from fitcore.solvers.search.spectrum import periodogram
 
 _SHOWN_HARMONICS = 12

@@ -26,7 +26,7 @@ from fitcore.results.estimate import Estimate
 from fitcore.results.shape import Frame, Kind, ShapeFit
 from fitcore.solvers import conics
 from fitcore.solvers.local import Solution, solve_local
-from fitcore.solvers.locus import DistanceProblem
+from fitcore.solvers.locus import PATIENCE, DistanceProblem
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.robust import robust_noise
 from fitcore.solvers.search.implicit import rough_distances
@@ -151,9 +151,11 @@ def _start(kind: Kind, sample: Problem, loss: str | None, progress: Progress) ->
         distances = rough_distances(sample, trials)
         best = np.argmin(np.nan_to_num([robust_noise(row, size) for row in distances], nan=np.inf))
         first, sample = trials[best], without_outliers(sample, distances[best])
-    solutions = [solve_local(sample, first, progress)] if np.isfinite(first).all() else []
+    solutions = [solve_local(sample, first, progress, PATIENCE)] if np.isfinite(first).all() else []
     if not (solutions and _is_clear(sample, solutions[0])):
-        solutions += [solve_local(sample, other, progress) for other in _others(kind, x, y)]
+        solutions += [
+            solve_local(sample, other, progress, PATIENCE) for other in _others(kind, x, y)
+        ]
     return min(solutions, key=lambda solution: solution.cost).values
 
 
@@ -226,8 +228,8 @@ def _judged(kind: Kind, estimate: Estimate, frame: Frame) -> Estimate:
         notice = Notice("collinear", message, "warning")
     elif kind == "circle" and share > 0.1:
         message = (
-            "The points fix the curvature better than the radius, whose true interval is lopsided: "
-            f"from {size / (1 + share):.4g} to {size / (1 - share):.4g} at 95%. A longer arc helps most."
+            "The points fix the curvature better than the radius, whose 95% interval is lopsided: "
+            f"{size / (1 + share):.4g} to {size / (1 - share):.4g}. A longer arc helps most."
         )
         notice = Notice("short_arc", message)
     elif not share < 0.3:

@@ -13,7 +13,7 @@ from fitcore.notices import Notice
 from fitcore.progress import Progress
 from fitcore.results.estimate import Estimate
 from fitcore.solvers.local import Solution, scattered_rows, solve_local
-from fitcore.solvers.locus import Locus, box_around
+from fitcore.solvers.locus import PATIENCE, Locus, box_around
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.robust import LOSSES, Robustness, reweight, robust_noise
 
@@ -68,7 +68,7 @@ def estimate_from(
     if loss:
         solution, residuals, robustness = _robust(problem, start, loss, progress)
     else:
-        solution, robustness = solve_local(problem, start, progress), None
+        solution, robustness = solve_local(problem, start, progress, PATIENCE), None
         residuals = problem.residuals(solution.values)
     held = [name for name, is_held in zip(problem.free, solution.held, strict=True) if is_held]
     return Estimate(
@@ -100,15 +100,18 @@ def _robust(
     problem: Problem, start: Floats, loss: str, progress: Progress
 ) -> tuple[Solution, Floats, Robustness]:
     def solved(weighted: Problem, values: Floats) -> tuple[Solution, Floats]:
-        solution = solve_local(weighted, values, progress)
+        solution = solve_local(weighted, values, progress, PATIENCE)
         return solution, problem.residuals(solution.values)
+
+    def again(last: tuple[Solution, Floats], weights: Floats) -> tuple[Solution, Floats]:
+        if not last[0].converged:
+            return last
+        return solved(replace(problem, scale=problem.weighted(np.sqrt(weights))), last[0].values)
 
     (solution, residuals), robustness = reweight(
         solved(without_outliers(problem, problem.weighted(problem.residuals(start))), start),
         lambda last: problem.weighted(last[1]),
-        lambda last, weights: solved(
-            replace(problem, scale=problem.weighted(np.sqrt(weights))), last[0].values
-        ),
+        again,
         loss,
         len(start),
     )

@@ -12,6 +12,7 @@ from fitcore.formula.equations import Equation
 from fitcore.notices import Notice
 from fitcore.results.display import Estimated
 from fitcore.results.estimate import Estimate
+from fitcore.results.measures import Measure, shape_measures
 from fitcore.solvers.blocks import row_blocks
 from fitcore.solvers.local import scattered_rows
 from fitcore.solvers.locus import Locus
@@ -47,12 +48,10 @@ class ShapeFit(Estimated):
     locus: Locus
     frame: Frame
 
-    @property
-    def measures(self) -> dict[str, Any]:
-        """What follows from a circle or an ellipse, such as its area, with errors and units."""
-        from fitcore.analysis.measures import shape_measures
-
-        return shape_measures(self)
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        """The place and size of a circle or an ellipse, with errors and units."""
+        return shape_measures(self, self.kind, self.data)
 
     def distance(self, x: Any, y: Any) -> Any:
         """The signed distance of any points from the curve."""

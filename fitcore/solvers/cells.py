@@ -97,6 +97,7 @@ class Cells:
         )
         crossed = residuals + side * (above - below)
         tolls = part.weighted(crossed) ** 2 - part.weighted(residuals) ** 2
+        real &= np.isfinite(tolls)
         return rows[real], np.abs(gaps[real]), (rates * side).T[real], tolls[real]
 
     @cached_property
@@ -131,9 +132,8 @@ class Cells:
         if others.size:
             others = others @ unit_spread(householder(others.T.copy())).root
         rest = np.column_stack([triangle[:, :-1] @ self.axes.T, triangle[:, -1]])
-        turns, sizes, back = np.linalg.svd(
-            (left := rest - others @ (others.T @ rest))[:, :size], full_matrices=False
-        )
+        left = np.nan_to_num(rest - others @ (others.T @ rest), posinf=0, neginf=0)
+        turns, sizes, back = np.linalg.svd(left[:, :size], full_matrices=False)
         kept = sizes > 1e-7 * np.abs(rest[:, :size]).max()
         return sizes[kept, None] * back[kept], turns[:, kept].T @ left[:, -1]
 
@@ -175,7 +175,7 @@ def _independent(rates: Floats) -> Floats:
     """Rows of parameter steps that move the jumps in unlike ways, as frequency and phase do not."""
     rates = rates[:, :: rates.shape[1] // 50_000 + 1]
     lengths = np.abs(rates).max(axis=1, keepdims=True)
-    inverse = np.where(lengths > 0, 1 / lengths, 0.0)
+    inverse = np.where(lengths > 1e-300, 1 / lengths, 0.0)
     turns, sizes, _ = np.linalg.svd(householder(rates * inverse).T)
     kept = sizes > 1e-13 * sizes[0]
     return np.asarray((turns[:, kept] / sizes[kept] * inverse).T)

@@ -1,4 +1,4 @@
-"""Algebraic circles and ellipses, which start the true fits. The points are centred and of size 1."""
+"""Algebraic circles and ellipses, which start the true fits, for points of about size 1."""
 
 from collections.abc import Callable
 

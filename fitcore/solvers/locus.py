@@ -17,6 +17,9 @@ from fitcore.solvers.problem import Problem
 Box: TypeAlias = tuple[float, float, float, float]
 """The lowest and highest x, and then y."""
 
+PATIENCE = 25
+"""Steps of a descent per parameter. Each is dear, and a curve that needs more is running away."""
+
 _MOST_STEPS = 20
 _ROUGH_GRID = 80
 
@@ -194,6 +197,11 @@ class DistanceProblem(Problem):
     @cached_property
     def _box(self) -> Box:
         return box_around(self.columns["x"], self.columns["y"], 0.3)
+
+    @cached_property
+    def size(self) -> float:
+        """Rounding is judged against the coordinates, since every distance aims at zero."""
+        return float(np.linalg.norm(self.weighted(np.hypot(*self.columns.values()))))
 
     def locus(self, values: Any) -> Locus:
         return Locus(

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from fitcore.analysis.measures import Measure
+from fitcore.results.measures import Measure
 from pages.parts.text import plain
 
 
 def show_measures(measures: Mapping[str, Measure]) -> None:
-    with st.container(horizontal=True, gap="medium"):
+    with st.grid(4, min_column_width=150, gap="xsmall"):
         for measure in measures.values():
             text = f":small[:gray[{measure.label}]]  \n**{plain(measure)}**"
-            st.markdown(text, width="content")
+            st.markdown(text)

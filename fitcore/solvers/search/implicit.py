@@ -15,7 +15,7 @@ from fitcore.formula.calculus import apply_rule, derivative, simplified
 from fitcore.formula.tree import ZERO, Node, substitute, symbol, terms, walk
 from fitcore.progress import Progress, part_of
 from fitcore.solvers.local import Solution, scattered_rows, solve_local
-from fitcore.solvers.locus import DistanceProblem
+from fitcore.solvers.locus import PATIENCE, DistanceProblem
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.search.dimensions import unit_powers
 from fitcore.solvers.search.explore import Effort
@@ -63,7 +63,7 @@ def find_curve(
     for count, starts in enumerate(rounds):
         before = min((solution.cost for solution in solutions), default=np.inf)
         report = part_of(progress, count, _MOST_ROUNDS + 1)
-        solutions += [solve_local(problem, start, report) for start in starts]
+        solutions += [solve_local(problem, start, report, PATIENCE // 2) for start in starts]
         solutions.sort(key=lambda solution: solution.cost)
         if solutions and solutions[0].cost > 0.999 * before and _is_close(problem, solutions[0]):
             break

@@ -5,27 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitcore.analysis.quantities import Quantity, derive
 from fitcore.axis import Axis
-from fitcore.formula import evaluate_expression, parse_expression
-from fitcore.models.waveforms import WaveformFit
-from fitcore.models.waves import HARMONICS
+from fitcore.dataset import Dataset
 from fitcore.results.display import Estimated
+from fitcore.results.fit import Fit
+from fitcore.results.quantity import Quantity, derive
 from fitcore.results.rounding import with_error
-from fitcore.results.shape import ShapeFit
 from fitcore.results.units import frequency_unit, in_base_unit, prefixed, time_unit
 
 Unit = tuple[float, str]
 """A factor, and the unit that a number has after it."""
 
+_RMSE = "RMSE"
 _PERCENT, _DEGREES = (100.0, "%"), (180 / math.pi, "°")
 
 
 @dataclass(frozen=True)
 class Measure(Quantity):
-    """The numbers are in `unit`, which has no SI prefix; the text has one.
+    """The numbers are in `unit`. The text adds an SI prefix to a bare unit such as Hz.
 
-    What follows from a hard edge has an interval but no standard error.
+    What follows from a hard edge has an interval but no standard error. Intervals are for 95%.
     """
 
     label: str
@@ -35,7 +34,7 @@ class Measure(Quantity):
         size = max(abs(self.value), self.stderr if self.stderr > 0 else 0)
         divisor, unit = prefixed(size, self.unit)
         text = with_error(self.value / divisor, self.stderr / divisor)
-        if math.isnan(self.lower):
+        if self.label == _RMSE:
             text = f"{self.value / divisor:.4g}"
         elif math.isnan(self.stderr) and self.lower < self.upper:
             ends = self.lower / divisor, self.upper / divisor
@@ -44,27 +43,21 @@ class Measure(Quantity):
         return text + unit if unit in ("", "°", "%") else f"{text} {unit}"
 
 
-def _measure(result: Estimated, label: str, formula: str, unit: Unit, level: float) -> Measure:
-    """`formula` is in the parameters; it may rise or fall with one that places a hard edge."""
-    found, (factor, name) = derive(result, formula, level), unit
-    ends = [found.lower, found.upper]
-    used = parse_expression(formula, result.params).variables
-    if edges := {name: ends for name, ends in result.estimate.edges.items() if name in used}:
-        ends = sorted(evaluate_expression(formula, result.params | edges).tolist())
-    stderr = found.stderr or math.nan
-    return Measure(
-        found.value * factor, stderr * factor, ends[0] * factor, ends[1] * factor, label, name
-    )
+def _measure(result: Estimated, label: str, formula: str, unit: Unit) -> Measure:
+    found, (factor, name) = derive(result, formula), unit
+    numbers = found.value, found.stderr or math.nan, found.lower, found.upper
+    value, stderr, lower, upper = (number * factor for number in numbers)
+    return Measure(value, stderr, lower, upper, label, name)
 
 
 def _height_unit(axis: Axis) -> Unit:
     return _PERCENT if axis.percent else in_base_unit(axis.unit)
 
 
-def wave_measures(fit: WaveformFit, level: float = 0.95) -> dict[str, Measure]:
+def wave_measures(fit: Fit, shape: str) -> dict[str, Measure]:
     """The amplitude is half the height from trough to peak; for harmonics, of the first."""
     height, time, names = _height_unit(fit.data.y_axis), time_unit(fit.data.x_axis), fit.params
-    summed = fit.shape == HARMONICS
+    summed = "a1" in names
     rows = {
         "amplitude": (
             ("Amplitude of the fundamental", "hypot(a1, b1)", height)
@@ -79,7 +72,7 @@ def wave_measures(fit: WaveformFit, level: float = 0.95) -> dict[str, Measure]:
     if "d" in names:
         rows["symmetry"] = "Duty cycle", "d", _PERCENT
     elif not summed:
-        known = str(int(names["A"] > 0)) if fit.shape == "sawtooth" else "0.5"
+        known = str(int(names["A"] > 0)) if shape == "sawtooth" else "0.5"
         rows["symmetry"] = "Symmetry", "s" if "s" in names else known, _PERCENT
     if "r" in names:
         rows["rise_time"] = "Rise time", "r/f", time
@@ -89,25 +82,28 @@ def wave_measures(fit: WaveformFit, level: float = 0.95) -> dict[str, Measure]:
         distortion = f"sqrt(({' + '.join(overtones)})/(a1^2 + b1^2))"
         rows["distortion"] = "Harmonic distortion", distortion, _PERCENT
     rmse = float(np.sqrt(np.mean(fit.residuals**2))) * height[0]
-    measures = {key: _measure(fit, *row, level) for key, row in rows.items()}
-    return measures | {"rmse": Measure(rmse, math.nan, math.nan, math.nan, "RMSE", height[1])}
+    measures = {key: _measure(fit, *row) for key, row in rows.items()}
+    return measures | {"rmse": Measure(rmse, math.nan, math.nan, math.nan, _RMSE, height[1])}
 
 
-def shape_measures(fit: ShapeFit, level: float = 0.95) -> dict[str, Measure]:
+def shape_measures(fit: Estimated, kind: str, data: Dataset) -> dict[str, Measure]:
     """Lengths have a unit only if x and y share it."""
-    unit = fit.data.x_axis.unit if fit.data.x_axis.unit == fit.data.y_axis.unit else ""
-    length, area = in_base_unit(unit), (1.0, f"{unit}²" if unit else "")
-    rows = {}
-    if fit.kind == "circle":
-        rows = {
-            "diameter": ("Diameter", "2*r", length),
-            "circumference": ("Circumference", "2*pi*r", length),
-            "area": ("Area", "pi*r^2", area),
-        }
-    elif fit.kind == "ellipse":
-        rows = {
+    unit = data.x_axis.unit if data.x_axis.unit == data.y_axis.unit else ""
+    length, area = (1.0, unit), (1.0, f"{unit}²" if unit else "")
+    if kind == "implicit":
+        return {}
+    rows = {
+        "xc": ("Centre x", "xc", (1.0, data.x_axis.unit)),
+        "yc": ("Centre y", "yc", (1.0, data.y_axis.unit)),
+    }
+    if kind == "circle":
+        rows |= {"radius": ("Radius", "r", length), "diameter": ("Diameter", "2*r", length)}
+    else:
+        rows |= {
+            "long_axis": ("Half the long axis", "a", length),
+            "short_axis": ("Half the short axis", "b", length),
             "tilt": ("Tilt", "angle", _DEGREES),
             "eccentricity": ("Eccentricity", "sqrt(1 - (b/a)^2)", (1.0, "")),
             "area": ("Area", "pi*a*b", area),
         }
-    return {key: _measure(fit, *row, level) for key, row in rows.items()}
+    return {key: _measure(fit, *row) for key, row in rows.items()}
