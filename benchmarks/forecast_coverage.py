@@ -116,7 +116,7 @@ def outcomes(kind: str, daily: Floats, known: int) -> Iterator[tuple[bool, float
         yield held, abs(span.value - actual) / size, (span.upper - span.lower) / size
 
 
-def measure(cohorts: int, known: int, seed: int = 1) -> Floats:
+def measure(cohorts: int, known: int, seed: int = 3) -> Floats:
     """Outcomes by family, cohort, target and measure."""
     return np.array(
         [

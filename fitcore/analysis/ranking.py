@@ -13,6 +13,7 @@ from fitcore.analysis.trials import POLE, Trial, judged, try_model
 from fitcore.arrays import Floats, Mask
 from fitcore.dataset import Dataset, make_dataset
 from fitcore.errors import InputError
+from fitcore.models.formula import QUICK
 from fitcore.models.library import LibraryModel, library_model, library_models
 from fitcore.models.polynomial import single_variable
 from fitcore.notices import Notice, listed
@@ -20,6 +21,7 @@ from fitcore.progress import Progress, part_of, silent
 from fitcore.results.display import Displayed
 from fitcore.results.fit import Fit
 from fitcore.solvers.local import scattered_rows
+from fitcore.solvers.search.explore import Effort
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 MAX_COMPARED_ROWS = 10_000
 FEWEST_POINTS = 4
 _FAR_FROM_ZERO = 50
+_FIRST_LOOK = Effort(rounds=1, patience=1)
+_SECOND_LOOKS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,12 +129,16 @@ def rank_models(
     chosen = _chosen(models, fields)
     names, trials = {model.name for model in chosen}, {}
     for done, model in enumerate(chosen):
-        progress(0.9 * done / len(chosen))
+        progress(0.75 * done / len(chosen))
         trials[model.name] = (
             Trial(model, reason=f"Draws the same curves as {model.same_as}")
             if model.same_as in names
-            else try_model(model, compared, folds)
+            else try_model(model, compared, folds, _FIRST_LOOK)
         )
+    doubtful = _worth_a_second_look(list(trials.values()))
+    for done, model in enumerate(doubtful):
+        progress(0.75 + 0.15 * done / len(doubtful))
+        trials[model.name] = try_model(model, compared, folds, QUICK)
     places, best = _confirmed(trials, data, folds, part_of(progress, 9, 10))
     skipped = tuple(trial for trial in trials.values() if trial.reason)
     notices = (*_about_models(places, skipped, best), *_about_data(data, compared))
@@ -182,6 +190,16 @@ def _folds(data: Dataset) -> Mask:
     runs = np.tile(np.arange(count), (-(-inner // count), 1))
     fold = np.random.default_rng(0).permuted(runs, axis=1).ravel()[:inner]
     return np.asarray(np.pad(fold, 1, constant_values=-1) == np.arange(count)[:, None])
+
+
+def _worth_a_second_look(trials: list[Trial]) -> list[LibraryModel]:
+    """One round of search misses only the largest models, which matter if the rest fall short."""
+    places = in_order_of_merit([trial for trial in trials if not trial.reason])
+    leader = places[0].trial.fit if places else None
+    searched = [t.model for t in trials if t.fit and not t.fit.curve.is_polynomial]
+    if leader and len(searched) > _SECOND_LOOKS and not leader.has_notice("residual_structure"):
+        return []
+    return sorted(searched, key=lambda model: -len(model.meanings))[:_SECOND_LOOKS]
 
 
 def _confirmed(

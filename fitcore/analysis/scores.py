@@ -43,13 +43,24 @@ def in_order_of_merit(trials: Sequence[Trial]) -> tuple[Place, ...]:
     sizes = np.array([len(trial.model.meanings) for trial in trials])
     aicc, score = _scores(fits, np.array([trial.cv_rmse for trial in trials]), sizes)
     charged = score + sizes * max(math.log(len(fits[0].data)) - 2, 0.0)
-    charged += [0 if trial.model.common else _SPECIALIST_CHARGE for trial in trials]
+    charged += _SPECIALIST_CHARGE * np.array([_oddity(trial) for trial in trials])
     # Rounding lets the library's order decide between two forms of one curve.
     charged = (charged - charged.min()).round(1)
     behind = score - score[charged.argmin()]
     worse = behind > TIED_WITHIN
     order = np.lexsort((np.where(worse, behind, charged), worse))
     return tuple(Place(trials[at], float(aicc[at]), float(behind[at])) for at in order)
+
+
+def _oddity(trial: Trial) -> int:
+    """How many reasons there are to prefer another model that fits as well."""
+    assert trial.fit
+    model, data = trial.model, trial.fit.data
+    curve = (data.y - trial.fit.residuals)[data.order]
+    ends = curve[[0, -1]]
+    turn = max(curve.max() - ends.max(), ends.min() - curve.min())
+    only_a_flank = model.fields[0] == "peaks" and turn < np.ptp(curve) / 10
+    return (not model.common) + bool(only_a_flank)
 
 
 def _scores(fits: Sequence[Fit], cv_rmse: Floats, sizes: Floats) -> tuple[Floats, Floats]:
@@ -69,8 +80,8 @@ def _scores(fits: Sequence[Fit], cv_rmse: Floats, sizes: Floats) -> tuple[Floats
         misfit, charged = (rss + held_out) / excess, sizes
     else:
         misfit, charged = count * (np.log(rss) + np.log(held_out)), sizes + 1
-    # AICc's charge. With two spare points it is infinite, and twice the last finite one serves.
-    charge = 2 * charged + 2 * charged * (charged + 1) / np.maximum(count - charged - 1, 0.5)
+    # AICc's charge as if for one more point: its own prefers a constant to a clear line of five.
+    charge = 2 * charged + 2 * charged * (charged + 1) / (count - charged)
     return aicc, (misfit + charge) / 2 + [_search_charge(fit) for fit in fits]
 
 

@@ -98,7 +98,7 @@ def curves_at(fit: Fit, values: Floats, x: Floats) -> Floats:
     return np.broadcast_to(curves, (len(values), x.shape[-1]))
 
 
-def try_model(model: LibraryModel, data: Dataset, folds: Mask, effort: Effort = QUICK) -> Trial:
+def try_model(model: LibraryModel, data: Dataset, folds: Mask, effort: Effort) -> Trial:
     """`folds` has a row for each fold, which marks the points that it holds out."""
     if reason := _not_applicable(model, data):
         return Trial(model, reason=reason)
