@@ -100,7 +100,7 @@ def selection_from(
     )
     ends = {">=": args.low, "<=": args.high}
     if whole.column(selection.x).kind == "number":
-        low, high = (end and _number(end, "The range") for end in ends.values())
+        low, high = (_number(end, "The range") if end else None for end in ends.values())
         return replace(selection, x_range=(low, high))
     dated = (Filter(selection.x, sign, (end,)) for sign, end in ends.items() if end)
     return replace(selection, filters=(*selection.filters, *dated))

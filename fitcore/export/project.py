@@ -72,8 +72,7 @@ class SavedFit:
         """The fit again. If today's search ends elsewhere, it restarts from the recorded values."""
         result = run(self.table, self.recipe, progress)
         if isinstance(result, Fit) and not self.record.agrees_with(result):
-            again = self._restarted(result, progress)
-            result = again if self.record.agrees_with(again) else result
+            result = self._restarted(result, progress)
         if self.record.agrees_with(result):
             return _with_notices(result, *self._lost_warnings(result))
         saved = listed((f"{name} = {value:.10g}" for name, value in self.record.params.items()), 60)
@@ -85,7 +84,9 @@ class SavedFit:
         if not (np.isfinite(start).all() and fit.curve.problem(fit.data).within_bounds(start)):
             return fit
         with np.errstate(all="ignore"):
-            return refit(replace(fit, curve=fit.curve.moved(start)), fit.data, progress)
+            again = refit(replace(fit, curve=fit.curve.moved(start)), fit.data, progress)
+        as_good = again.rss <= 1.001 * self.record.rss + 1e-20 * fit.total_squares
+        return again if as_good and not again.failed and self.record.agrees_with(again) else fit
 
     def _lost_warnings(self, result: Estimated) -> Iterator[Notice]:
         for notice in self.record.notices:

@@ -55,6 +55,7 @@ def test_json_has_the_numbers_of_the_library(ask):
         (FIT, fitcore.fit_formula(DECAY, X, decay())),
         ("fit run.csv --degree 3 --origin", fitcore.fit_polynomial(X, decay(), 3, False)),
         ("fit run.csv --degree 1 --x 2 --y 'Time (s)'", fitcore.fit_polynomial(decay(), X, 1)),
+        (f"{FIT} --to ''", fitcore.fit_formula(DECAY, X, decay())),
         (f"{FIT} --errors 0.02", fitcore.fit_formula(DECAY, X, decay(), sigma=0.02)),
         (f"{FIT} --loss huber", fitcore.fit_formula(DECAY, X, decay(), loss="huber")),
         (
