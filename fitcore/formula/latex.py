@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 
 from fitcore.formula.tree import Node, fold
 
@@ -51,6 +52,8 @@ def _word(word: str) -> str:
 
 def latex_number(text: str) -> str:
     """A number's text, with any exponent as a power of ten."""
+    if text.endswith("0000.0") and abs(float(text)) >= 1e7:
+        text = f"{Decimal(text).normalize():e}"
     mantissa, _, exponent = text.partition("e")
     mantissa = mantissa.removesuffix(".0")
     return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa

@@ -144,6 +144,10 @@ def test_the_longest_flat_formula_fits():
     assert math.isclose(fit.params["a"], 10)
 
 
+def test_large_round_numbers_are_typeset_with_a_power_of_ten():
+    assert parse_formula("3.5e12*x + 2000*a").latex == r"y = 3.5 \times 10^{12}\,x + 2000\,a"
+
+
 def test_names_cannot_escape_in_latex():
     assert latex_name(r"a}\href{x}$") == r"\text{a\}\textbackslash{}href\{x\}\$}"
     assert latex_name("τ_1") == r"{\tau}_{1}"
