@@ -168,7 +168,7 @@ FUNCTIONS: dict[str, Function] = {
     "ceil": _defined(definition="-floor(-u)"),
     "mod": _defined(definition="u - v*floor(u/v)", arity=2),
     "where": Function(
-        lambda u, v, w: np.where(u != 0, v, w),
+        lambda u, v, w: np.where(u != 0, v, w) + np.where(np.isnan(u), np.nan, 0.0),
         ("0", "where(u, 1, 0)", "where(u, 0, 1)"),
         arity=3,
         aliases=("if",),

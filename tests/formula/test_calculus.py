@@ -39,6 +39,11 @@ def test_waves_follow_the_sine():
         np.testing.assert_allclose(evaluate_expression(text, x), values, atol=1e-12)
 
 
+def test_an_undefined_test_gives_an_undefined_value():
+    values = evaluate_expression("where(ln(x) < 1, 5, 7)", {"x": [-1, 1, 9]})
+    np.testing.assert_array_equal(values, [np.nan, 5, 7])
+
+
 def test_voigt_is_the_profile_of_unit_area():
     x = np.linspace(-5, 5, 11)
     ours = evaluate_expression("voigt(x, 0.7, 0.4)", {"x": x})
