@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from fitcore.export.description import Description, Grid, by_header, describe
+from fitcore.export.description import Cell, Description, Grid, by_header, describe
 from fitcore.export.fits import data_facts, describe_estimated, describe_fit, method_sentence
 from fitcore.models.waves import TITLES
 from fitcore.results.measures import Measure
@@ -65,7 +65,7 @@ def wave_conventions(fit: WaveformFit) -> str:
 
 
 def candidate_grid(fit: WaveformFit) -> Grid:
-    rows = [
+    rows: list[list[Cell]] = [
         [TITLES[tried.shape], tried.parameters, tried.rmse, round(tried.excess, 1)]
         for tried in fit.candidates
     ]

@@ -8,10 +8,10 @@ from fitcore.formula.latex import latex
 from fitcore.formula.reading import MAX_PARAMETERS, Formula, parse_formula
 from fitcore.formula.tokens import FormulaError, tokenize
 from fitcore.formula.tree import call, substitute, symbol
-from fitcore.notices import Notice
+from fitcore.notices import Notice, listed
 
 _HEADING = re.compile(r"^\s*[A-Za-z]\s*\(\s*x\s*,\s*y\s*\)\s*=")
-_PRODUCT = re.compile(r"(?<![^\W\d])(?<!`)([^\W\d_xy]\d*)?xy(?![\w`])")
+_PRODUCT = re.compile(r"((?![xy])[^\W\d_]\d*)?(xy|x|y)")
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,7 @@ def parse_equation(text: str) -> Equation:
     """Read an equation. With no = sign, the right side is 0. Other names are parameters."""
     if not isinstance(text, str) or not text.strip():
         raise InputError("Type an equation in x and y, such as x^2/a^2 + y^2/b^2 = 1.")
-    tokenize(text)
-    text, products = _PRODUCT.subn(lambda m: f"{m[1]}*x*y" if m[1] else "x*y", text)
-    notices = [Notice("name_split", "xy is read as x*y.")] if products else []
+    text, notices = _products_written_out(text)
     body = _HEADING.sub(lambda heading: " " * len(heading[0]), text)
     tokens = tokenize(body)
     signs = [token.position for token in tokens if token.is_sign("=")]
@@ -57,3 +55,18 @@ def parse_equation(text: str) -> Equation:
         )
     notes = dict.fromkeys([*notices, *sides[0].notices, *sides[1].notices])
     return Equation(text, tree, ("x", "y"), parameters, notices=tuple(notes))
+
+
+def _products_written_out(text: str) -> tuple[str, list[Notice]]:
+    """Read Bxy and Dx as products, but leave the cx of (x - cx) and the rx of x/rx as names."""
+    tokens, depth, splits = tokenize(text), 0, []
+    for before, token, after in zip(tokens[-1:] + tokens, tokens, tokens[1:], strict=False):
+        depth += token.is_sign("(", "[", "{") - token.is_sign(")", "]", "}")
+        match = _PRODUCT.fullmatch(token.text) if token.kind == "name" else None
+        own_term = not (depth or before.is_sign("*", "/", "^") or after.is_sign("*"))
+        if match and (match[2] == "xy" or (match[1] and own_term)):
+            splits.append((token, "*".join(filter(None, [match[1], *match[2]]))))
+    for token, product in reversed(splits):
+        text = text[: token.position] + product + text[token.position + len(token.text) :]
+    readings = listed(dict.fromkeys(f"{token.text} as {product}" for token, product in splits))
+    return text, [Notice("name_split", f"Products are read as such: {readings}.")] if splits else []

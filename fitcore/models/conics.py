@@ -14,10 +14,10 @@ from fitcore.formula.calculus import expanded
 from fitcore.formula.equations import Equation, parse_equation
 from fitcore.models.distances import (
     estimate_from,
+    least_median,
     locus_of,
     plane_points,
     sample_of,
-    without_outliers,
 )
 from fitcore.models.finish import checked_loss
 from fitcore.notices import Notice
@@ -28,8 +28,6 @@ from fitcore.solvers import conics
 from fitcore.solvers.local import Solution, solve_local
 from fitcore.solvers.locus import PATIENCE, DistanceProblem
 from fitcore.solvers.problem import Problem
-from fitcore.solvers.robust import robust_noise
-from fitcore.solvers.search.implicit import rough_distances
 
 CIRCLE = "sqrt((x - xc)^2 + (y - yc)^2) = r"
 ELLIPSE = (
@@ -148,9 +146,7 @@ def _start(kind: Kind, sample: Problem, loss: str | None, progress: Progress) ->
     first, size = algebraic(x, y), len(sample.free)
     if loss and len(sample) > 2 * size:
         trials = np.vstack([first, conics.through_subsets(algebraic, x, y, size)])
-        distances = rough_distances(sample, trials)
-        best = np.argmin(np.nan_to_num([robust_noise(row, size) for row in distances], nan=np.inf))
-        first, sample = trials[best], without_outliers(sample, distances[best])
+        first, sample = least_median(sample, trials)
     solutions = [solve_local(sample, first, progress, PATIENCE)] if np.isfinite(first).all() else []
     if not (solutions and _is_clear(sample, solutions[0])):
         solutions += [

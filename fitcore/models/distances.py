@@ -13,9 +13,10 @@ from fitcore.notices import Notice
 from fitcore.progress import Progress
 from fitcore.results.estimate import Estimate
 from fitcore.solvers.local import Solution, scattered_rows, solve_local
-from fitcore.solvers.locus import PATIENCE, Locus, box_around
+from fitcore.solvers.locus import PATIENCE, DistanceProblem, Locus, box_around
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.robust import LOSSES, Robustness, reweight, robust_noise
+from fitcore.solvers.search.implicit import rough_distances
 
 P = TypeVar("P", bound=Problem)
 
@@ -43,13 +44,22 @@ def sample_of(problem: P) -> P:
 
 def locus_of(problem: Problem, values: Floats) -> Locus:
     known = {**problem.constants, **dict(zip(problem.free, values.tolist(), strict=True))}
-    return Locus(problem.tree, known, box_around(*problem.columns.values(), 0.3))
+    return Locus(problem.tree, known, box_around(problem.x, problem.columns["y"], 0.3))
 
 
 def without_outliers(problem: P, distances: Floats) -> P:
     """With weights that let go of the points whose weighted `distances` are far out."""
     weights = LOSSES["tukey"](distances / robust_noise(distances, len(problem.free)))
     return replace(problem, scale=problem.weighted(np.sqrt(np.nan_to_num(weights)) + 1e-9))
+
+
+def least_median(sample: DistanceProblem, trials: Floats) -> tuple[Floats, DistanceProblem]:
+    """The trial that is nearest to half the points, and the sample without its outliers."""
+    distances = rough_distances(sample, trials)
+    best = np.argmin(
+        [np.nan_to_num(robust_noise(row, trials.shape[1]), nan=np.inf) for row in distances]
+    )
+    return trials[best], without_outliers(sample, distances[best])
 
 
 def estimate_from(

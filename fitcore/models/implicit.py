@@ -12,15 +12,15 @@ from fitcore.errors import InputError
 from fitcore.formula.equations import parse_equation
 from fitcore.formula.tree import ZERO
 from fitcore.models.constraints import Bounds, Values, constrained_curve
-from fitcore.models.distances import estimate_from, locus_of, plane_points, sample_of
+from fitcore.models.distances import estimate_from, least_median, locus_of, plane_points, sample_of
 from fitcore.models.finish import checked_loss
 from fitcore.notices import Notice
 from fitcore.progress import Progress, part_of, silent
 from fitcore.results.shape import Frame, ShapeFit
-from fitcore.solvers.local import Solution
-from fitcore.solvers.locus import DistanceProblem
+from fitcore.solvers.local import Solution, solve_local
+from fitcore.solvers.locus import PATIENCE, DistanceProblem
 from fitcore.solvers.robust import robust_noise
-from fitcore.solvers.search.implicit import find_curve
+from fitcore.solvers.search.implicit import find_curve, through_subsets
 
 _MOST_PIVOTS = 6
 
@@ -96,12 +96,16 @@ def _search(
     found = find_curve(sample, given, progress)
     if not loss or not found or len(sample) < 3 * len(sample.free):
         return found
-    # Outliers may have captured that search, so it runs again without the farthest points.
+    # Outliers may have captured that search, so it runs again without them.
     solutions = [found]
     for _ in range(2):
-        order = np.argsort(np.abs(sample.weighted(sample.residuals(solutions[-1].values))))
-        near = sample.take(np.sort(order[: math.ceil(0.7 * len(sample))]))
-        assert isinstance(near, DistanceProblem)
+        values = solutions[-1].values
+        start, clean = least_median(sample, np.vstack([values, through_subsets(sample, values)]))
+        solutions.append(solve_local(clean, start, progress, PATIENCE))
+    assert clean.scale is not None
+    near = sample.take(np.flatnonzero(clean.scale > 0.5 * sample.weighted(np.ones(len(sample)))))
+    assert isinstance(near, DistanceProblem)
+    if len(near) > len(sample.free):
         solutions += filter(None, [find_curve(near, given, progress)])
     return min(solutions, key=lambda solution: _misfit(sample, solution.values, loss))
 

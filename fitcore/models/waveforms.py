@@ -95,11 +95,28 @@ def _check(data: Dataset, shape: str | None, period: Any, harmonics: Any) -> Non
         )
 
 
+def _is_chance(fit: Fit) -> bool:
+    """Whether a constant has the lower BIC, once a frequency that was searched for costs more."""
+    kept, scale = ~fit.estimate.down_weighted, fit.estimate.scale
+    weights = None if scale is None else (scale[kept] / scale.max()) ** 2
+    y, count = fit.data.y[kept], int(kept.sum())
+    total = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+    left = np.average(fit.residuals[kept] ** 2, weights=weights)
+    charge = (len(fit.curve.free) + 1) * np.log(count) + 4
+    return bool(left > total * max(np.exp(-charge / count), 0.5))
+
+
 def _notices(fit: Fit, candidates: tuple[Candidate, ...]) -> list[Notice]:
     notices = []
     if tied := [TITLES[c.shape].lower() for c in candidates[1:] if abs(c.excess) < TIED_BIC]:
         message = f"These data cannot tell this shape from: {listed(tied)}."
         notices.append(Notice("shapes_tied", message))
+    if "f" in fit.curve.free and _is_chance(fit) and not fit.has_notice("no_better_than_constant"):
+        message = (
+            "No wave stands out: among so many frequencies and shapes, one fits this well by "
+            "chance. Check that the right columns are chosen, or give the period."
+        )
+        notices.append(Notice("no_better_than_constant", message, "warning"))
     low, high = fit.data.x_range
     if "f" in fit.curve.free and abs(fit.params["f"]) * (high - low) < 1.5:
         message = (

@@ -123,7 +123,7 @@ class ShapeFit(Estimated):
         order = np.argsort(along)
         # Points that share a traced place are not replicates.
         chance = structure_p_value(
-            np.arange(len(rows)) + 0.0, residuals[order], estimate.fitted_count
+            np.arange(len(rows), dtype=np.float64), residuals[order], estimate.fitted_count
         )
         if chance < STRUCTURE_LEVEL:
             message = (

@@ -42,7 +42,7 @@ class Cells:
             for edge, (gaps, rates) in zip(edges, linearised, strict=True)
         ]
         rows, gaps, rates, tolls = (np.concatenate(part) for part in zip(*planes, strict=True))
-        self.hard: Mask = rates.any(axis=0)
+        self.hard: Mask = np.asarray(rates.any(axis=0))
         if not self.hard.any():
             return
         self.axes = _independent(rates.T)

@@ -12,7 +12,7 @@ import numpy as np
 from fitcore.arrays import Floats
 from fitcore.formula.calculus import SOFTNESS, softened
 from fitcore.progress import Progress, silent
-from fitcore.solvers.blocks import norms
+from fitcore.solvers.blocks import householder, norms
 from fitcore.solvers.cells import Cells, farthest_within, nearest_within
 from fitcore.solvers.local import Solution, scattered_rows, solve_holding, solve_local
 from fitcore.solvers.problem import Problem
@@ -126,7 +126,7 @@ def _best_move(cells: Cells) -> Floats:
     if slopes.size:
         # In these coordinates the cost, with a slight pull to the middle, is a squared distance.
         pull = 1e-6 * norms(slopes).min() * np.eye(len(here))
-        back = np.linalg.inv(np.linalg.qr(np.vstack([slopes, pull]), "r"))
+        back = np.linalg.inv(householder(np.vstack([slopes, pull]).T))
         room = (gaps + normals @ move) * (1 - 1e-3)
         lengths = norms(normals @ back)
         target = (slopes @ back).T @ (misfit - slopes @ move)
@@ -192,4 +192,4 @@ def _widened(spread: Spread, play: Floats) -> Spread:
     shifts = spread.root @ play
     share = np.nanmax(np.abs(shifts).max(axis=1) / norms(shifts), initial=0.0) / 2
     parts = np.vstack([np.eye(spread.rank), play.T * share])
-    return replace(spread, root=spread.root @ np.linalg.qr(parts, "r").T)
+    return replace(spread, root=spread.root @ householder(parts.T).T)

@@ -117,7 +117,7 @@ def find_frequencies(whole: Signal, sample: Signal, progress: Progress) -> list[
 
     All the points give the spectrum, and a sample does the rest.
     """
-    spectrum = periodogram(whole.x, whole.y)
+    spectrum = periodogram(whole.x, whole.y, reach=4 if len(whole.x) < 20_000 else 1)
     peaks, heights = spectrum.peaks(_PEAKS)
     peaks = peaks[heights >= 0.5 * heights.max(initial=0.0)] / (2 * np.pi)
     trials = (peaks[:, None] / np.arange(1, _FRACTIONS + 1)).ravel()

@@ -25,6 +25,7 @@ from fitcore.solvers.swarm import improve, screen
 _DRAWS = 500
 _FOLLOWED = 24
 _SOLVED = 3
+_SUBSETS = 150
 _FEW_ROWS = 60
 _MOST_ROUNDS = 6
 
@@ -68,6 +69,14 @@ def find_curve(
         if solutions and solutions[0].cost > 0.999 * before and _is_close(problem, solutions[0]):
             break
     return solutions[0] if solutions and solutions[0].cost < np.inf else None
+
+
+def through_subsets(problem: DistanceProblem, values: Floats) -> Floats:
+    """Curves, near the one given, through a few points each: some will be free of outliers."""
+    draws = np.random.default_rng(0).random((_SUBSETS, len(problem)))
+    chosen = draws.argsort(axis=1) <= len(values)
+    batch = replace(_plain(problem, problem.tree), y=0 * draws, scale=chosen * 1.0)
+    return improve(batch, np.tile(values, (_SUBSETS, 1)), 10, 1e-4).values
 
 
 def _is_close(problem: DistanceProblem, solution: Solution) -> bool:
@@ -115,7 +124,7 @@ def _rounds(problem: DistanceProblem, given: Mapping[str, float]) -> Iterator[Fl
         costs = (rough_distances(few, starts) ** 2).sum(axis=1)
         order = np.argsort(costs)
         distinct = np.diff(costs[order], prepend=0) >= 1e-3 * costs[order]
-        return starts[order[distinct & np.isfinite(costs[order])][:count]]
+        return np.asarray(starts[order[distinct & np.isfinite(costs[order])][:count]])
 
     linear = not algebraic.structure.nonlinear
     for _ in range(1 if linear else _MOST_ROUNDS):
@@ -148,12 +157,12 @@ def _draw(
             around = (column.min() + column.max() + np.ptp(column) * spread) / 2
             values = np.where(rng.random(count) < 0.9, sign * around, values)
         columns.append(np.full(count, given[name]) if name in given else values)
-    return np.clip(np.transpose(columns), problem.lower, problem.upper)
+    return np.asarray(np.clip(np.transpose(columns), problem.lower, problem.upper))
 
 
 def _positions(tree: Node) -> dict[str, tuple[str, int]]:
     """The parameters that shift a variable, as h does in x - h, with the sign of the shift."""
-    found = {}
+    found: dict[str, tuple[str, int]] = {}
     for node in walk(tree):
         bare = [(sign, term.name) for sign, term in terms(node) if term.op == "symbol"]
         variables = [(sign, name) for sign, name in bare if name in ("x", "y")]

@@ -61,6 +61,6 @@ def periodogram(x: Floats, y: Floats, reach: float = 1.0) -> Spectrum:
     cells = np.rint((x - x[0]) / cell).astype(np.intp)
     size = 1 << int(np.ceil(np.log2(padding * max(cells[-1], 8))))
     amplitude = np.abs(np.fft.rfft(np.bincount(cells, y - y.mean()), size)) * (2 / len(x))
-    frequency = np.arange(len(amplitude)) * (2 * np.pi / (size * cell))
+    frequency = np.arange(len(amplitude), dtype=np.float64) * (2 * np.pi / (size * cell))
     count = max(3, int(np.searchsorted(frequency, highest * (1 + 1e-9))))
     return Spectrum(frequency[:count], amplitude[:count], span)
