@@ -118,7 +118,7 @@ EXAMPLES: dict[str, Example] = {
     "sine": Example(
         "Noisy sine",
         "sin x from −2π to 2π, with noise",
-        partial(generate, "sin(x)", -2 * math.pi, 2 * math.pi, 120, 0.15, seed=1),
+        partial(generate, "sin(x)", -2 * math.pi, 2 * math.pi, 60, 0.2, seed=7),
         "A*sin(w*x + phi) + c",
     ),
     "fifth_power": Example(
