@@ -1,6 +1,7 @@
 """A waveform's spectrum, and its points folded onto one period."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,16 @@ from fitcore.figures.base import (
     ORANGE,
     Figure,
     axis_layout,
+    band,
+    figure_for,
     line,
     make_figure,
     markers,
+    placed,
+    translucent,
 )
 from fitcore.figures.curves import curve_line
+from fitcore.figures.fit import fit_figure
 from fitcore.figures.points import data_points
 from fitcore.figures.thinning import MAX_DRAWN
 from fitcore.results.units import frequency_unit, prefixed
@@ -23,6 +29,25 @@ from fitcore.results.waveform import WaveformFit
 from fitcore.solvers.search.spectrum import periodogram
 
 _SHOWN_HARMONICS = 12
+_MOST_DRAWN_CYCLES = 60
+
+
+@figure_for.register
+def waveform_figure(fit: WaveformFit, **options: Any) -> Figure:
+    """As for any fit. Cycles too many to tell apart are drawn as the band that they sweep."""
+    low, high = fit.data.x_range
+    cycles = (high - low) * fit.frequency
+    if fit.failed or not cycles > _MOST_DRAWN_CYCLES:
+        return fit_figure(fit, **options)
+    figure = fit_figure(fit, **options | {"bands": ()})
+    x = np.linspace(low, high - fit.period, 60)
+    swept = fit.predict(x[:, None] + np.linspace(0, fit.period, 500))
+    lowest, highest = (placed(fit.data.y_axis, end) for end in (swept.min(1), swept.max(1)))
+    name = f"Range of the fit ({cycles:,.0f} cycles)"
+    sweep = band(placed(fit.data.x_axis, x), lowest, highest, name, translucent(ORANGE, 0.25))
+    parts = figure.to_dict()
+    points = [trace for trace in parts["data"] if trace["mode"] == "markers"]
+    return make_figure([*sweep, *points], **parts["layout"])
 
 
 def spectrum_figure(fit: WaveformFit) -> Figure:

@@ -56,9 +56,8 @@ def without_outliers(problem: P, distances: Floats) -> P:
 def least_median(sample: DistanceProblem, trials: Floats) -> tuple[Floats, DistanceProblem]:
     """The trial that is nearest to half the points, and the sample without its outliers."""
     distances = rough_distances(sample, trials)
-    best = np.argmin(
-        [np.nan_to_num(robust_noise(row, trials.shape[1]), nan=np.inf) for row in distances]
-    )
+    sizes = [robust_noise(row, trials.shape[1]) for row in distances]
+    best = np.argmin(np.nan_to_num(sizes, nan=np.inf))
     return trials[best], without_outliers(sample, distances[best])
 
 

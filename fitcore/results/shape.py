@@ -92,7 +92,7 @@ class ShapeFit(Estimated):
             centre, _, size, _ = self._ellipse
             # The count starts opposite the middle of an arc, which so stays in one piece.
             middle = complex(self.data.x.mean(), self.data.y.mean()) - centre
-            first = np.angle(middle, deg=True) - 180 if abs(middle) > 0.1 * size else 0.0
+            first = np.angle(1j * middle, deg=True) % 360 - 270 if abs(middle) > 0.1 * size else 0.0
             angles = np.degrees(np.arctan2(y - centre.imag, x - centre.real))
             return np.asarray((angles - first) % 360 + first)
         if not self.outline:
