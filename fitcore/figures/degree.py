@@ -68,12 +68,13 @@ def split_figures(choice: DegreeChoice) -> tuple[Figure, dict[str, Figure]]:
             curves[degree] = curve_line(choice.training_fit(degree).predict, data, "Fit")
 
     def points(most: int) -> list[Trace]:
-        drawn = thin(data.x, data.y, most)
         if held is None:
-            return [data_points(data.take(drawn))]
+            return [data_points(data, most=most)]
+        drawn = thin(data.x, data.y, most)
+        note = " (a sample)" if len(drawn) < len(data) else ""
         return [
-            data_points(data.take(drawn[~held[drawn]]), "Training"),
-            data_points(data.take(drawn[held[drawn]]), "Validation", _VALIDATION, "diamond"),
+            data_points(data.take(drawn[~held[drawn]]), f"Training{note}"),
+            data_points(data.take(drawn[held[drawn]]), f"Validation{note}", _VALIDATION, "diamond"),
         ]
 
     def figure(traces: list[Trace], **layout: Any) -> Figure:

@@ -117,3 +117,11 @@ def test_a_saved_model_opens_with_its_variables_and_constraints(monkeypatch):
     run(go_to(app, "degree_selection").button(key="open_degree").click())
     assert parameters(app) == pytest.approx({"a": -3, "b": 2, "c": 1})
     assert "Your values apply to c" in words(app.caption)
+
+
+def test_a_rival_minimum_is_offered():
+    twins = generate("5*exp(-(x - 5)^2) + 5*exp(-(x - 15)^2)", 0, 20, 201, noise=0.02)
+    app = typed(start("custom_function", csv=as_csv(twins)), "A*exp(-(x - m)^2/w^2) + c")
+    first = parameters(app)["m"]
+    second = parameters(run(app.button(key="use_rival.0").click()))["m"]
+    assert sorted([first, second]) == pytest.approx([5, 15], abs=0.1)

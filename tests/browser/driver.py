@@ -94,9 +94,9 @@ class User:
 
     def go_to(self, title):
         """Follow the navigation bar."""
-        link = self.page.get_by_role("link", name=title).first
+        link = self.page.locator("a[data-testid*=Nav]").filter(has_text=title, visible=True).first
         if not link.is_visible():
-            self.page.get_by_text("More", exact=True).last.click()
+            self.page.get_by_test_id("stTopNavSection").filter(visible=True).first.click()
         link.click()
         self.page.get_by_role("heading", name=title, level=1).wait_for()
         return self.settle()

@@ -62,7 +62,7 @@ def test_upload_fit_change_page_and_refresh(user):
     slope, intercept = np.polyfit(np.log([2, 4, 5]), [3, 7, 8], 1)
     assert parameters(user) == pytest.approx({"a": intercept, "b": slope}, abs=0.006)
 
-    assert parameters(user.go_to("Polynomial")) == expected
+    assert parameters(user.go_to("Project").go_to("Polynomial")) == expected
     assert parameters(user.refresh()) == expected
     assert user.open("custom_function").field("Formula").input_value() == "y = a + b ln(x)"
 
