@@ -119,7 +119,8 @@ def show_headline(found: Forecast) -> None:
     cards = [
         (f"At {found.where(found.horizon)}", found.written(value.value), span_words(found, value))
     ]
-    if found.assumed.kind != "cumulative":
+    # Percentages other than retention do not add up to anything.
+    if found.per_user or not (found.assumed.kind == "cumulative" or found.data.y_axis.percent):
         title = f"{found.total_name}, from {found.where(found.history.x[0])}"
         cards.append((title, found.written(total.value, total=True), total_words(found, total)))
     for column, (title, number, ends) in zip(st.columns(len(cards)), cards, strict=True):
@@ -174,7 +175,8 @@ def steps_tab(found: Forecast) -> None:
 def models_tab(found: Forecast) -> None:
     st.caption(
         "Each model is fitted to the first rows alone, and judged by how well it predicts the "
-        "rest. The forecast is the middle of the models' futures, drawn by these weights."
+        "rest. The forecast is the middle of the models' futures, drawn by these weights. The "
+        "manual gives the band's coverage, as measured on simulated cohorts."
     )
     show_grid(model_grid(found), "The candidate models, best first")
     first, series = found.candidates[0], found.history.series

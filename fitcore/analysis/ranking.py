@@ -31,6 +31,13 @@ FEWEST_POINTS = 4
 _FAR_FROM_ZERO = 50
 _FIRST_LOOK = Effort(rounds=1, patience=1)
 _SECOND_LOOKS = 10
+_FLAWS = (
+    "not_converged",
+    "no_better_than_constant",
+    "pole_in_range",
+    "redundant_parameters",
+    "at_bound",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -213,8 +220,8 @@ def _confirmed(
         if name in full:
             return places, full[name]
         fit = full[name] = _full_fit(leader, data, progress)
-        if fit.failed or fit.has_notice("pole_in_range", "redundant_parameters", "at_bound"):
-            trials[name] = replace(leader, reason=fit.notices[0].message.split(". ")[0])
+        if flaws := [notice.message for notice in fit.notices if notice.code in _FLAWS]:
+            trials[name] = replace(leader, reason=flaws[0].split(". ")[0])
         elif len(data) == folds.shape[1] and data.x_sigma is None:
             with np.errstate(all="ignore"):
                 trials[name] = judged(leader.model, fit, folds[:, np.argsort(_order(data))])

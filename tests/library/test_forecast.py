@@ -134,6 +134,7 @@ def test_a_weekly_pattern_is_carried_on():
     found = forecast(days[:35], y[:35], 70)
     assert found.table.forecast.to_numpy() == pytest.approx(clean[35:], rel=0.06)
     assert "weekly_pattern" in codes(found)
+    assert (np.diff(forecast(days[:35], y[:35], 70, direction="declining").values[0]) <= 0).all()
     assert "weekly_pattern" not in codes(forecast(days[:35], (y / clean * 900)[:35], 70))
 
 

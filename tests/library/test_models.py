@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,12 @@ def test_there_are_enough_distinct_models_in_every_field():
     assert len({parse_formula(model.formula).tree for model in models}) == len(models)
     assert {model.name for model in models} == set(CASES)
     assert all(len(library_models(fields=field)) >= 5 for field in FIELDS)
+
+
+def test_the_manual_lists_every_model():
+    manual = (Path(__file__).parents[2] / "docs" / "model-library.md").read_text(encoding="utf-8")
+    assert [model.name for model in library_models() if model.name not in manual] == []
+    assert f"has {len(library_models())} named models" in manual
 
 
 @each_model

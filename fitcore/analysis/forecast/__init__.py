@@ -48,7 +48,9 @@ def forecast(
     data = _in_order(make_dataset(x, y, sigma=sigma, weights=weights))
     assumed = assume(data, kind, bounds, direction)
     _check(assumed, day_zero, threshold, level)
-    history = read_history(data, assumed, start)
+    # A weekly pattern goes up and down, which a stated direction rules out.
+    weekly = direction in (None, "any") or assumed.kind == "cumulative"
+    history = read_history(data, assumed, start, weekly)
     end = _horizon(history, horizon)
     steps, last = history.timeline.until(end), history.x[-1]
     is_past = steps <= last + 1e-6 * history.timeline.step

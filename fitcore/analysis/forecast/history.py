@@ -51,8 +51,8 @@ class History:
         return np.asarray(self.unit_noise * np.abs(values) ** self.noise_power)
 
 
-def read_history(data: Dataset, assumed: Assumptions, start: Any) -> History:
-    """`data` is in rising x."""
+def read_history(data: Dataset, assumed: Assumptions, start: Any, weekly: bool) -> History:
+    """`data` is in rising x. `weekly` allows a weekly pattern."""
     means = _means(data, np.flatnonzero(np.diff(data.x, prepend=-np.inf)))
     timeline = Timeline.of(data.x_axis, means.x)
     at_full = assumed.kind == "retention" and means.y[0] == assumed.full
@@ -72,7 +72,7 @@ def read_history(data: Dataset, assumed: Assumptions, start: Any) -> History:
         series = _aged(series, -timeline.step)
     if len(series) < FEWEST_POINTS:
         raise InputError(too_few(len(means), FEWEST_POINTS + len(means) - len(series)))
-    week = weekly_factors(series.x, series.y) if timeline.step == 1 else None
+    week = weekly_factors(series.x, series.y) if weekly and timeline.step == 1 else None
     if week is not None:
         series = replace(series, y=series.y / week[weekday(series.x)])
     if assumed.kind == "cumulative":

@@ -24,7 +24,7 @@ def weekly_factors(age: Floats, y: Floats) -> Floats | None:
 
     def solved(design: Floats) -> tuple[Floats, float]:
         values = np.linalg.lstsq(design, logs)[0]
-        return values, float(np.sum((logs - design @ values) ** 2))
+        return np.asarray(values, np.float64), float(np.sum((logs - design @ values) ** 2))
 
     design = np.hstack([days, trend[:, 1:]])
     (values, left), (_, without) = solved(design), solved(trend)
