@@ -69,6 +69,8 @@ def find_block(grid: Grid, start: int | None = None) -> Block | None:
         return None
     inside = np.zeros(len(fits), bool)
     first, last = _extent(cells, fits, seed, main, start is not None)
+    if labelled and len(main) > 3:
+        first, last = _without_settings(cells, first, last, seed)
     inside[first : last + 1] = True
     chosen = inside & fits
     for row in np.flatnonzero(inside & ~fits).tolist():
@@ -258,6 +260,19 @@ def _adjusted(cells: _Cells, main: Ints, first: int, last: int, from_top: bool) 
     while last + 1 < len(cells.rows) and mistyped(last + 1, last):
         last += 1
     return first, last
+
+
+def _without_settings(cells: _Cells, first: int, last: int, seed: slice) -> tuple[int, int]:
+    """Rows of a label and one value, which blank lines set off from a wide table, are settings."""
+
+    def set_off(start: int, stop: int, edge: int) -> bool:
+        single = start < stop and (cells.value[:, start:stop].sum(axis=0) <= 1).all()
+        return bool(single and cells.rows[edge] - cells.rows[edge - 1] > 1)
+
+    return (
+        seed.start if set_off(first, seed.start, seed.start) else first,
+        seed.stop - 1 if set_off(seed.stop, last + 1, seed.stop) else last,
+    )
 
 
 def _is_damaged_row(cells: _Cells, row: int, main: Ints, labelled: bool) -> bool:

@@ -41,6 +41,12 @@ class BulkReader:
             at: _COMMON_MISSING if at and is_numeric else [""]
             for at, is_numeric in enumerate(numeric)
         }
+        # pandas makes no string for each cell of a category.
+        self._types = {
+            at: "category"
+            for at, codes in enumerate(grid.codes)
+            if (grid.kinds[at] == TEXT).any() and 2 * len(set(codes.tolist())) < len(codes)
+        }
 
     def each(self, texts: Iterable[str]) -> Iterator[tuple[str, list[Any] | None]]:
         """Each text with its columns, in order. pandas lets several be parsed at once."""
@@ -78,7 +84,7 @@ class BulkReader:
             sep={SPACES: r"\s+", NO_SEPARATOR: "\x1a"}.get(separator, separator),
             header=None,
             decimal=self.decimal or ".",
-            dtype=str if self.decimal in (None, separator) else None,
+            dtype=str if self.decimal in (None, separator) else self._types,
             keep_default_na=False,
             na_values=self._missing,
             skip_blank_lines=False,
@@ -106,6 +112,8 @@ def _converted(cells: Any) -> Any:
 
     if cells.dtype.kind in "fiu":
         return cells.to_numpy(np.float64)
+    if cells.dtype == "category":
+        return Labels(cells.cat.codes.to_numpy(), cells.cat.categories.astype("str").tolist())
     texts = cells.astype("str")
     try:
         # A failing cast is slow, so a few cells are tried first.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fitcore.arrays import Ints
 from fitcore.tables.numbers import NumberShape, number_shape
 from fitcore.tables.times import TimeShape, time_shape
+from fitcore.tables.units import common_unit
 
 # In this order, so that one comparison tells a value or a text.
 EMPTY, MISSING, COMMENT, TEXT, QUANTITY, NUMBER, DATE, DURATION = range(8)
@@ -132,13 +133,17 @@ class Texts:
         worded = np.flatnonzero(self.kinds == TEXT).tolist()
         return [code for code in worded if SUMMARY.fullmatch(self.texts[code])]
 
-    def commonest_unit(self, codes: NDArray[np.int32]) -> int:
-        """How many of these quantities share the unit that most of them have."""
+    def are_numbers(self, codes: NDArray[np.int32], bare: int) -> bool:
+        """Whether these quantities are numbers, in a column with `bare` that have no unit."""
         units: Counter[str] = Counter()
         for index, count in zip(*np.unique_counts(self.shape_index[codes]), strict=True):
             number = self.shapes[index].number
             units[number.unit if number else ""] += int(count)
-        return max(units.values(), default=0)
+        common = common_unit(units)
+        most = len(codes) if common else max(units.values(), default=0)
+        return bool(common and not common[0] and 4 * most > bare) or most > max(
+            bare, 0.7 * len(codes), 1
+        )
 
     def groups(self, codes: NDArray[np.int32]) -> Iterator[Group]:
         """The values among the texts with these codes, by shape. Codes below 1 are passed over."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from fitcore.tables.grid import STORED_DATE, STORED_NUMBER, Grid, GridBuilder, a
 from fitcore.tables.numbers import NumberShape
 from fitcore.tables.options import ReadOptions
 from fitcore.tables.table import Ambiguity, Column
+from fitcore.tables.units import MULTIPLIERS, common_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,8 @@ class ColumnReader:
         units = Counter({"": int(np.count_nonzero(stored))})
         for group, number in groups:
             units[number.unit] += len(group.positions)
-        unit = max(units, key=lambda unit: (units[unit], bool(unit)))
+        usual = max(units, key=lambda unit: (units[unit], bool(unit)))
+        unit, sizes = common_unit(units) or (usual, {})
         shown_so = grid.percent is not None and bool(grid.percent[column, self._rows].any())
         percent = shown_so or any(number.percent and number.unit == unit for _, number in groups)
         for group, number in groups:
@@ -98,9 +101,9 @@ class ColumnReader:
             own = mark if mark in number.places or self._options.decimal else min(number.places)
             if own not in number.places:
                 continue
-            read = number.values(group.letters, own)
+            read = number.values(group.letters, own, sizes.get(number.unit, 1))
             if number.unit and not (
-                number.unit == unit
+                number.unit in (unit, *sizes)
                 or (number.currency and not unit)
                 or (number.percent and percent)
             ):
@@ -109,8 +112,12 @@ class ColumnReader:
                 # Among percentages, a bare 39 may be 39% or 3900%.
                 read[read != 0] = np.nan
             values[group.positions] = read
+        if unit in MULTIPLIERS or (unit and sizes):
+            # Among 1.2K or among Hz and kHz, a bare 850 may be of either size.
+            for bare in (stored, *(group.positions for group, n in groups if not n.unit)):
+                values[bare] = np.where(values[bare] == 0, 0, np.nan)
         unreadable = np.flatnonzero(written & np.isnan(values))
-        errors = _stated_errors(groups, len(values), mark)
+        errors = _stated_errors(groups, len(values), mark, sizes)
         return Typed(values, unreadable, "" if percent else unit, percent, errors=errors)
 
     def _decimal_mark(self, votes: DecimalVotes, stored: Floats) -> str:
@@ -129,6 +136,14 @@ class ColumnReader:
         groups = [
             (g, g.shape.time) for g in self._groups[column] if g.shape.time and g.shape.kind == kind
         ]
+
+        seasons = [time.seasons(group.letters) for group, time in groups]
+        if seasons and all(each is not None for each in seasons):
+            years = np.full(len(written), np.nan)
+            for (group, _), first in zip(groups, seasons, strict=True):
+                years[group.positions] = first
+            if np.nanmin(years) < np.nanmax(years):
+                return Typed(years, np.flatnonzero(written & np.isnan(years)))
 
         def read(day_first: bool) -> NDArray[Any]:
             values = np.full(len(written), "NaT", "M8[us]" if kind == DATE else "m8[us]")
@@ -172,15 +187,16 @@ class ColumnReader:
         return self.day_first
 
 
-def _stated_errors(groups: list[tuple[Group, NumberShape]], count: int, mark: str) -> Floats | None:
+def _stated_errors(
+    groups: list[tuple[Group, NumberShape]], count: int, mark: str, sizes: dict[str, Fraction]
+) -> Floats | None:
     stated = [(group, number.error) for group, number in groups if number.error]
     if not stated:
         return None
     errors = np.full(count, np.nan)
     for group, error in stated:
-        errors[group.positions] = error.values(
-            group.letters, mark if mark in error.places else min(error.places)
-        )
+        own = mark if mark in error.places else min(error.places)
+        errors[group.positions] = error.values(group.letters, own, sizes.get(error.unit, 1))
     return errors
 
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, BinaryIO
@@ -9,6 +10,7 @@ from typing import Any, BinaryIO
 import chardet
 
 from fitcore.errors import InputError
+from fitcore.progress import Progress
 from fitcore.tables.bulk import BulkReader
 from fitcore.tables.dialect import MAX_LINES_IN_A_CELL, Dialect
 from fitcore.tables.grid import MAX_COLUMNS, Grid, GridBuilder, check_size
@@ -39,8 +41,9 @@ class SplitText:
     doubt: Ambiguity | None = None
 
 
-def split_text(file: BinaryIO, options: ReadOptions) -> SplitText:
+def split_text(file: BinaryIO, options: ReadOptions, progress: Progress) -> SplitText:
     data = file.read(_ENCODING_WINDOW + 1)
+    size = file.seek(0, io.SEEK_END)
     file.seek(0)
     encoding = (
         options.encoding
@@ -53,14 +56,21 @@ def split_text(file: BinaryIO, options: ReadOptions) -> SplitText:
     # Translating line ends is slow, and only needed to find lines that end in a bare return.
     newline = "\n" if b"\n" in data[:_FEWEST_BULK_LETTERS] else None
     with io.TextIOWrapper(file, encoding, errors="replace", newline=newline) as stream:
-        return _split(stream, len(data) > _BULK_FROM, options)
+        return _split(stream, size > _BULK_FROM, options, lambda: progress(file.tell() / size))
 
 
-def _split(stream: io.TextIOWrapper, long: bool, options: ReadOptions) -> SplitText:
+def _split(
+    stream: io.TextIOWrapper, long: bool, options: ReadOptions, report: Callable[[], None]
+) -> SplitText:
     encoding = stream.encoding
     head = _piece(stream, _HEAD_LETTERS if long else _BULK_FROM).lstrip("\ufeff")
     if _JSON.match(head):
         raise InputError("The file holds JSON, not a table. Save the table as CSV or xlsx.")
+    if "(X++(Y..Y))" in head:
+        raise InputError(
+            "The file is JCAMP-DX with several scaled points packed into each line. "
+            "Export the spectrum as two columns, in CSV or text."
+        )
     if _MARKUP.match(head):
         from fitcore.tables.markup import markup_grid
 
@@ -76,6 +86,7 @@ def _split(stream: io.TextIOWrapper, long: bool, options: ReadOptions) -> SplitT
     bulk = BulkReader(dialect, _rows((further or lines)[-100:], dialect), options.decimal)
     pieces = chain([piece], iter(lambda: _piece(stream, _BULK_LETTERS), ""))
     for text, columns in bulk.each(pieces):
+        report()
         _add(builder, text, columns, bulk)
     return SplitText(builder.grid(), encoding, dialect.separator, bulk.decimal, doubt)
 

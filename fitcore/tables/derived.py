@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from fitcore.axis import Axis
 from fitcore.notices import Notice, listed
 from fitcore.tables.cells import MISSING, NUMBER, QUANTITY, TEXT, Texts
 from fitcore.tables.grid import as_slice
+from fitcore.tables.header import name_and_unit
 from fitcore.tables.layout import Layout
 from fitcore.tables.table import Column
 from fitcore.tables.times import calendar_dates
+from fitcore.tables.units import PREFIXES, base_and_size, common_unit
 
 _SETTINGS_ROWS = 200
 _SETTINGS_COLUMNS = 40
@@ -23,22 +25,16 @@ _STEP = re.compile(
     r"|(?:sampl(?:e|ing)|time)(?:interval|period|time)"
 )
 _RATE = re.compile(r"sampl(?:e|ing)(?:rate|frequency)|fs")
-_PREFIXES = {
-    "p": 1e-12,
-    "n": 1e-9,
-    "u": 1e-6,
-    "µ": 1e-6,
-    "μ": 1e-6,
-    "m": 1e-3,
-    "": 1,
-    "k": 1e3,
-    "M": 1e6,
-    "G": 1e9,
-}
 _TIME_UNIT = re.compile(r"([pnuµμmkMG]?)(?:s|sec|seconds?|Hz|Sa?/s|sps|)")
 _DATE_PARTS = [
     re.compile(names, re.IGNORECASE)
-    for names in ("year|yr|yyyy|jahr|年", "month|mon?|mm|monat|月", "day|dy|dd|tag|日")
+    for names in (
+        "year|yr|yy|yyyy|jahr|年",
+        "month|mon?|mm|monat|月",
+        "day|dy|dd|tag|日",
+        "hour|hr|hh|stunde|时",
+        "minute|min?|mm|mn|分",
+    )
 ]
 _INDEX_NAME = re.compile(r"|x|n|i|#|no\.?|nr\.?|index|samples?|points?|sequence", re.IGNORECASE)
 
@@ -76,8 +72,16 @@ def settings_of(layout: Layout) -> Iterator[Setting]:
 
 
 def with_stated_names(columns: list[Column], settings: list[Setting]) -> list[Column]:
-    """Name two nameless columns from settings such as "X units" and "Y label"."""
-    if len(columns) != 2 or any(column.axis.name for column in columns):
+    """Name nameless columns from settings such as "Column 2", "X units" and "Y label"."""
+    if any(column.axis.name for column in columns):
+        return columns
+    listing = [s.value for s in settings if re.fullmatch(r"(?:col(?:umn)?|sig(?:nal)?)\d+", s.key)]
+    if len(listing) == len(columns):
+        return [
+            Column(column.values, Axis(*name_and_unit(label), column.axis.percent))
+            for label, column in zip(listing, columns, strict=True)
+        ]
+    if len(columns) != 2:
         return columns
     stated = {setting.key.removesuffix("s"): setting.value for setting in settings}
     return [
@@ -91,6 +95,27 @@ def with_stated_names(columns: list[Column], settings: list[Setting]) -> list[Co
         )
         for letter, column in zip("xy", columns, strict=True)
     ]
+
+
+def with_units_applied(columns: list[Column]) -> tuple[list[Column], Notice | None]:
+    """Numbers beside a column of units such as mV and V, as meters log them, get one unit."""
+    columns, changed = list(columns), []
+    for at, (numbers, units) in enumerate(pairwise(columns[:])):
+        if (numbers.kind, units.kind) != ("number", "text") or numbers.axis.unit:
+            continue
+        glanced = set(units.values[:1000]) - {None}
+        if len({base_and_size(cell)[0] for cell in glanced}) != 1:
+            continue
+        unit, sizes = common_unit(set(units.values) - {None}) or ("", {})
+        # Letters such as m and M may as well be labels.
+        if unit and max(map(len, sizes)) > 1:
+            factors = {name: float(size) for name, size in sizes.items()}
+            with np.errstate(over="ignore"):
+                values = numbers.values * [factors.get(name, np.nan) for name in units.values]
+            columns[at] = Column(values, replace(numbers.axis, unit=unit))
+            changed.append(unit)
+    message = f"Numbers with their unit beside them were converted to {listed(changed)}."
+    return columns, Notice("units_applied", message) if changed else None
 
 
 def counts_rows(column: Column) -> bool:
@@ -149,25 +174,27 @@ def _seconds(settings: list[Setting], key: re.Pattern[str]) -> float | None:
             unit = number and _TIME_UNIT.fullmatch(number.unit or setting.unit)
             if number and unit and group.shape.kind in (QUANTITY, NUMBER):
                 value = float(number.values(group.letters, next(iter(number.places)))[0])
-                return value * _PREFIXES[unit[1]] if np.isfinite(value) else None
+                return value * 10.0 ** PREFIXES[unit[1]] if np.isfinite(value) else None
     return None
 
 
 def with_assembled_dates(columns: list[Column]) -> tuple[list[Column], Notice | None]:
-    """Columns for the year, the month and perhaps the day give a date, which comes first."""
+    """Columns for the year, the month and any smaller parts give a date, which comes first."""
     if len(columns) < 3 or any(column.kind == "date" for column in columns):
         return columns, None
-    parts = [column for column in columns[:3] if column.kind == "number"]
-    parts = [c for c, name in zip(parts, _DATE_PARTS, strict=False) if name.fullmatch(c.axis.name)]
-    if parts[:2] != columns[:2] or len(parts) == len(columns):
-        return columns, None
-    if not all(
-        ((c.values >= 1) & (c.values < 9999) & (c.values == np.floor(c.values))).all()
-        for c in parts
+    named = takewhile(
+        lambda pair: pair[0].kind == "number" and pair[1].fullmatch(pair[0].axis.name),
+        zip(columns[:-1], _DATE_PARTS, strict=False),
+    )
+    parts = [column for column, _ in named]
+    if len(parts) < 2 or not all(
+        ((c.values >= 0) & (c.values <= most) & (c.values == np.floor(c.values))).all()
+        for c, most in zip(parts, (9999, 12, 31, 24, 59), strict=False)
     ):
         return columns, None
-    year, month, *day = (column.values.astype(np.int64) for column in parts)
-    dates = calendar_dates(year, month, day[0] if day else 1)
+    given = [column.values.astype(np.int64) for column in parts]
+    year, month, day, hour, minute = given + [np.array(n) for n in (1, 0, 0)[len(given) - 2 :]]
+    dates = calendar_dates(year, month, day) + (60 * hour + minute).astype("m8[m]")
     if np.isnat(dates).any() or year.min() < 1000:
         return columns, None
     notice = Notice(
@@ -176,9 +203,12 @@ def with_assembled_dates(columns: list[Column]) -> tuple[list[Column], Notice | 
     return [Column(dates, Axis("Date")), *columns[len(parts) :], *parts], notice
 
 
-def with_year_named(columns: list[Column]) -> list[Column]:
-    """Over years along the top, the corner names the rows below it and not the years."""
+def with_steps_named(columns: list[Column]) -> list[Column]:
+    """Beside years or "Day 1" along the top, the corner names the rows below it, not them."""
     first = columns[0]
+    if first.numbered and first.numbered.timed:
+        name = first.numbered.word.capitalize() or "Year"
+        return [Column(first.values, Axis(name)), *columns[1:]]
     if first.kind != "number" or re.search(
         r"year|jahr|time|年|^[xt]$", first.axis.name, re.IGNORECASE
     ):

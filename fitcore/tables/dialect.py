@@ -15,6 +15,7 @@ _WORD = re.compile(
 _WORD_OR_TIME = re.compile(rf"\d[-\d/.]{{5,9}} \d\d?:\d\S*(?: [AP]M\b)?|{_WORD.pattern}")
 # In columns of fixed width, a minus sign may take the only space between two numbers.
 _TOUCHING = re.compile(r"(\.\d{3,20}(?:[DEde][-+]\d\d)?)(?=-\d{0,9}\.\d{3})")
+_REMARK = re.compile(r"^([-+\d\s.,;:/eE%]*[\d%]) +#(?:\s|[A-Z]?[a-z])(?:[^\t;,]|, )*$")
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 
 Span = tuple[int, int]
@@ -37,6 +38,7 @@ class Dialect:
     def rows(self, lines: Sequence[str]) -> list[list[str]]:
         if self.wrapped:
             lines = [unwrapped(line) for line in lines]
+        lines = [without_remark(line) for line in lines]
         if self.separator == NO_SEPARATOR:
             return [[unwrapped(line)] for line in lines]
         if self.separator == SPACES:
@@ -122,6 +124,11 @@ class Dialect:
     def _place(self, word: Span) -> int:
         overlaps = [min(stop, word[1]) - max(start, word[0]) for start, stop in self.spans]
         return overlaps.index(max(overlaps))
+
+
+def without_remark(line: str) -> str:
+    """A row of numbers without a "# comment" at its end."""
+    return _REMARK.sub(r"\1", line) if " #" in line else line
 
 
 def bare_word(word: str) -> str:

@@ -55,8 +55,7 @@ class Grid:
         if (self.texts.kinds == QUANTITY).any():
             for column, codes in zip(kinds, self.codes, strict=True):
                 quantities = column == QUANTITY
-                most = self.texts.commonest_unit(codes[quantities])
-                usual = most > max(np.count_nonzero(column >= NUMBER), 0.7 * quantities.sum(), 1)
+                usual = self.texts.are_numbers(codes[quantities], int((column >= NUMBER).sum()))
                 column[quantities] = NUMBER if usual else TEXT
         return kinds
 

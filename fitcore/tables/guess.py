@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from fitcore.errors import InputError
+from fitcore.notices import Notice
 from fitcore.tables.derived import counts_rows
 from fitcore.tables.selection import Errors, Selection
 from fitcore.tables.table import ROW_NUMBER, Column, Table
@@ -17,8 +18,10 @@ _ERROR_WORD = re.compile(
 )
 _SHORT_ERROR = re.compile(r"[dΔδsu][_ (]?(\w)\)?|(\w+?)(?:err|error|sd|std)")
 _BOOKKEEPING = re.compile(
-    r"#|no\.?|nr\.?|id|index|idx|row|record|trial|obs|pt|rownames|section|序号|编号", re.IGNORECASE
+    r"#|(?:\w+ )?n[or]\.?|id|index|idx|row|record|trial|obs|pt|rownames|section|序号|编号",
+    re.IGNORECASE,
 )
+_TIME_NAME = re.compile(r"(?:.* )?(?:[Tt]ime|[Dd]ate)|Zeit|时间")
 _GLANCED_ROWS, _GLANCED_COLUMNS = 1000, 200
 
 
@@ -41,12 +44,46 @@ def guess_selection(table: Table, x: str | None = None, y: str | None = None) ->
     return Selection({"x": x}, y, errors=_errors_of(table, y, x, usable))
 
 
+def unusable_x(table: Table) -> Notice | None:
+    """A warning where x falls to the row number, although a text column seems meant for it."""
+    columns = dict(islice(table.columns.items(), _GLANCED_COLUMNS))
+    for name, column in columns.items():
+        cells = [c for c in column.values[:_GLANCED_ROWS] if c] if column.kind == "text" else []
+        varied = 2 * len(set(cells)) > min(len(table), _GLANCED_ROWS)
+        if varied and (name == table.names[0] or re.search(r"\d", cells[0])):
+            break
+    else:
+        return None
+    if not any(map(_has_values, columns.values())) or guess_selection(table).x != ROW_NUMBER:
+        return None
+    message = (
+        f'{name} holds text such as "{cells[0][:30]}", so the row number stands in for x and '
+        "the points are evenly spaced. If that is wrong, write these cells as numbers or dates."
+    )
+    return Notice("text_as_x", message, "warning")
+
+
 def _has_values(column: Column) -> bool:
-    return column.kind != "text" and not np.isnan(column.values).all()
+    return bool(column.numbered) if column.kind == "text" else not np.isnan(column.values).all()
 
 
 def _glance(column: Column) -> np.ndarray:
-    return column.values[:: len(column.values) // _GLANCED_ROWS + 1]
+    values = column.numbered.values if column.numbered else column.values
+    return values[:: len(values) // _GLANCED_ROWS + 1]
+
+
+def _counts_time(column: Column) -> bool:
+    """Whether labels count days or the like, and do not just name groups of rows."""
+    sample = _glance(column)
+    return bool(column.numbered and column.numbered.timed and (sample[1:] != sample[:-1]).all())
+
+
+def _is_clock(column: Column) -> bool:
+    if column.kind != "number" or not _TIME_NAME.fullmatch(column.axis.name):
+        return False
+    with np.errstate(all="ignore"):
+        steps = np.diff(_glance(column))
+        return bool(steps.size > 3 and np.ptp(steps) < 0.15 * steps.min())
 
 
 def _drawbacks(table: Table, name: str) -> tuple[bool, ...]:
@@ -55,10 +92,12 @@ def _drawbacks(table: Table, name: str) -> tuple[bool, ...]:
     sample = _glance(column)
     known = sample[~np.isnan(sample)]
     return (
+        column.kind == "text" and not _counts_time(column),
         len(table) > 1 and len(table.columns) > 2 and bool((known == known[:1]).all()),
         _is_error(name, table.columns),
         bool(_BOOKKEEPING.fullmatch(name)) or (name.lower() == "run" and counts_rows(column)),
         10 * len(known) < len(sample),
+        len(table.columns) > 5 and len(known) > 5 and len(np.unique(known)) == 2,
     )
 
 
@@ -67,16 +106,21 @@ def _likely_x(table: Table, ranked: list[str], needed: int) -> str:
     measured = [name for name in ranked if not _is_error(name, table.columns)] or ranked
     if len(measured) < needed:
         return ROW_NUMBER
-    if "x" in measured:
+    if "x" in measured and ("y" in table.columns or measured[0] not in ("t", "time", "Time")):
         return "x"
     times = [name for name in measured[:3] if table.columns[name].kind == "date"]
+    times += [name for name in measured[:2] if _counts_time(table.columns[name])]
     times += [name for name in measured[:2] if table.columns[name].kind == "duration"]
+    # Beside the only values, labels are x wherever they stand.
+    times += [name for name in measured[:needed] if table.columns[name].kind == "text"]
     return times[0] if times else min(measured[:needed], key=table.names.index)
 
 
 def _likely_y(table: Table, ranked: list[str]) -> str:
     if "y" in ranked:
         return "y"
+    if len(ranked) > 1 and _is_clock(table.column(ranked[0])):
+        ranked = ranked[1:]
     # A percentage beside a count was worked out from it, as the thing of interest.
     first, last = (table.column(name) for name in (ranked[0], ranked[-1]))
     counted = first.kind == "number" and np.array_equal(_glance(first), np.floor(_glance(first)))

@@ -22,10 +22,10 @@ _SYMBOL = (
 _UNIT = re.compile(
     rf"(?:1|{_SYMBOL})(?:[/·*. ]{_SYMBOL})+|{_SYMBOL}"
     r"|(?i:(?:milli|micro|nano|kilo)?(?:second|volt|amp|ampere|watt|meter|metre|gram|newton)s?"
-    r"|min|mins|minutes|hr|hrs|hours|days|years|deg ?[CF]?|degrees|celsius|kelvin|percent"
+    r"|min|mins|minutes|hr|hrs|hours|days|years|deg(?:rees)? ?[CF]?|sequence|celsius|kelvin|percent"
     r"|counts|cps|usd|eur|gbp|lbs?|ft|mph|lux|\d{4} ?= ?100|hertz|arb\.?(?: units?)?)"
 )
-_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[（]([^\[\]（）]*)[)\]）]")
+_BRACKETED = re.compile(r"(.*?)[\s_/]*[(\[（]([^\[\]（）]*)[)\]）]")
 _AFTER_NAME = re.compile(r"(.+?)(?:\s*/\s*|,\s+|\s+in\s+|\s+)(\S+)")
 _FUNCTIONS = ("ln", "log", "log10", "sqrt", "sin", "cos", "exp")
 _ROWS_ABOVE = 6
@@ -82,7 +82,7 @@ def _names_row(grid: Grid, block: Block, above: list[int]) -> int | None:
     for row, higher in pairwise(above[:4]):
         if higher in covering and row - higher <= 2 and _names_over_units(grid, block, higher, row):
             return higher
-        if row not in covering:
+        if row not in covering or higher not in covering:
             break
     row, *rest = covering
     touching = rest[:1] == [row - 1]
@@ -94,6 +94,13 @@ def _names_row(grid: Grid, block: Block, above: list[int]) -> int | None:
         and worded[1]
     ):
         return row if rest[0] - 1 in covering else rest[0]
+    if (
+        touching
+        and all(worded[:2])
+        and all(cell[:1].isdigit() for cell in grid.line(row, block.columns))
+    ):
+        # Codes of format or width, such as 15s and 14n, stand under the names.
+        return row - 1 if len(block.columns) > 2 else row
     if not worded[0]:
         # A label and numbers: the first row with a bad x, one of a list of settings, or names.
         if touching and worded[1] and len(rest) == 1:

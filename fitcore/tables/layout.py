@@ -10,6 +10,7 @@ from fitcore.tables.block import Block, find_block
 from fitcore.tables.cells import DATE, EMPTY, NUMBER, TEXT
 from fitcore.tables.grid import MAX_COLUMNS, Grid
 from fitcore.tables.header import Header, find_header
+from fitcore.tables.labels import numbered
 
 _GLANCE = 40
 
@@ -39,7 +40,10 @@ def find_layout(grid: Grid, header_row: int | None, orientation: str | None) -> 
     upright = _layout(grid, grid, None if orientation == "rows" else header_row)
     if upright is None or orientation == "columns":
         return upright
-    if orientation is None and (header_row is not None or not _runs_along_rows(upright)):
+    steps = _steps_along_top(upright)
+    if orientation is None and (
+        header_row is not None or not (steps.size or _runs_along_rows(upright))
+    ):
         return upright
     rows = np.union1d(upright.block.rows, np.array(upright.header.rows, np.intp))
     if len(rows) > MAX_COLUMNS:
@@ -48,13 +52,31 @@ def find_layout(grid: Grid, header_row: int | None, orientation: str | None) -> 
             "Read it by columns."
         )
     turned = grid.turned(rows)
-    if header_row is None and upright.block.labelled:
+    if header_row is None and (steps.size or upright.block.labelled):
         # Of several columns of labels, the first that tells the rows apart names them.
-        labels = upright.block.columns[upright.block.columns < upright.block.main[0]]
-        telling = [at for at in labels[:10] if len(np.unique(grid.codes[at, rows])) == len(rows)]
-        if len(labels) > 1 and telling:
+        columns = upright.block.columns
+        labels = columns[columns < (steps if steps.size else upright.block.main)[0]][:10]
+        telling = [at for at in labels if len(set(turned.line(at))) == len(rows)]
+        if telling and (steps.size or len(labels) > 1):
             header_row = int(grid.column_numbers[telling[0]])
-    return _layout(grid, turned, header_row) or upright
+    layout = _layout(grid, turned, header_row) or upright
+    if layout.turned and steps.size and (kept := np.intersect1d(layout.block.rows, steps)).size:
+        return replace(layout, block=replace(layout.block, rows=kept))
+    return layout
+
+
+def _steps_along_top(layout: Layout) -> Ints:
+    """The columns named "Day 1", "Day 7" and so on, if they are the x of a few labelled rows."""
+    grid, block = layout.grid, layout.block
+    labels = numbered(layout.header.names)
+    if not labels or not labels.timed or len(block.rows) > MAX_COLUMNS // 10:
+        return block.columns[:0]
+    known = np.isfinite(labels.values)
+    steps = block.columns[known]
+    own_x = not known[0] and grid.kinds[block.columns[0], block.rows[0]] == NUMBER
+    few = len(block.rows) < (2 if known[0] else 2 * len(steps)) or np.nanmin(labels.values) > 1800
+    rising = len(steps) > 2 and (np.diff(labels.values[known]) > 0).all()
+    return steps if rising and few and not own_x else steps[:0]
 
 
 def _layout(source: Grid, grid: Grid, header_row: int | None) -> Layout | None:

@@ -11,6 +11,7 @@ from fitcore.tables.columns import Typed
 from fitcore.tables.header import name_and_unit
 from fitcore.tables.table import Column
 from fitcore.tables.times import calendar_dates
+from fitcore.tables.units import base_and_size
 
 _DATE_NAME = re.compile(r"date|datum|fecha|日期|yyyymmdd|^day$", re.IGNORECASE)
 _SERIAL_NAME = re.compile(r"date(?:[ _/]?time)?|datum|fecha|日期", re.IGNORECASE)
@@ -45,6 +46,8 @@ def meaning(typed: Typed, label: str, unit: str, beside_dates: bool) -> Meant:
         return (None if stated else _stopwatch(column)) or _past_midnight(column)
     if typed.values.dtype.kind in "Mm" or (typed.percent and unit == "%"):
         unit = ""
+    if base_and_size(unit)[0] == base_and_size(typed.unit)[0]:
+        unit = typed.unit
     column = Column(typed.values, Axis(name, unit or typed.unit, typed.percent))
     if column.kind != "number":
         return column, None
@@ -93,9 +96,14 @@ def _numbered_dates(column: Column) -> Meant | None:
         return None
     values = column.values[known]
     dates = np.full(len(known), "NaT", "M8[us]")
-    if values.min() > 1.7e7 and values.max() < 2.3e7 and not (values % 1).any():
-        whole = values.astype(np.int64)
-        dates[known] = calendar_dates(whole // 10000, whole // 100 % 100, whole % 100)
+    # Hours, minutes and seconds may follow the day.
+    scale = next((s for s in (1, 10**2, 10**4, 10**6) if 1.7e7 < values.min() / s < 2.3e7), None)
+    if scale and values.max() < 2.3e7 * scale and not (values % 1).any():
+        day, clock = np.divmod(values.astype(np.int64) * (10**6 // scale), 10**6)
+        hour, minute, second = clock // 10000, clock // 100 % 100, clock % 100
+        month = np.where((hour <= 24) & (minute < 60), day // 100 % 100, 0)
+        seconds = (3600 * hour + 60 * minute + second).astype("m8[s]")
+        dates[known] = calendar_dates(day // 10000, month, day % 100) + seconds
         return None if np.isnat(dates[known]).any() else (Column(dates, Axis(name)), None)
     if (
         _SERIAL_NAME.fullmatch(name)

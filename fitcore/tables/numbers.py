@@ -4,13 +4,16 @@ Everything here works on a cell's *shape*: its text with each digit turned into 
 million cells has a handful of shapes, so each is parsed once and its cells converted as an array.
 """
 
+import math
 import re
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fitcore.arrays import Floats
+from fitcore.tables.units import MULTIPLIERS
 
 _MINUS = "-−–—‐‑‒﹣－"
 _SIGN = f"[{_MINUS}+]"
@@ -23,7 +26,7 @@ _NUMBER = re.compile(
     (?:[eEdD](?P<power_sign>{_SIGN})?(?P<power>0+))?
     (?P<trailing_minus>-)?\ ?
     (?P<unit>{_CURRENCY}|[%％‰]|[°º]?[^\W\d_]{{1,5}}[²³]?(?:/[^\W\d_]{{1,4}}[²³]?)?|[°℃℉])?
-    (?P<close>\))?(?:\ ?(?P<tail>{_CURRENCY}))?\"?(?:\ +\#.*)?""",
+    (?P<close>\))?(?:\ ?(?P<tail>{_CURRENCY}))?\"?(?:\[(?:00?|[a-z])\])*(?:\ +\#.*)?""",
     re.VERBOSE,
 )
 _PERCENT_PLACES = {"%": 2, "％": 2, "‰": 3}
@@ -52,6 +55,7 @@ class NumberShape:
     currency: bool
     grouped: bool
     error: "NumberShape | None" = None
+    shift: int = 0
 
     @property
     def percent(self) -> bool:
@@ -66,12 +70,13 @@ class NumberShape:
     def ambiguous(self) -> bool:
         return len(set(self.places.values())) > 1
 
-    def values(self, letters: NDArray[np.uint8], mark: str) -> Floats:
+    def values(self, letters: NDArray[np.uint8], mark: str, times: Fraction | int = 1) -> Floats:
         """The numbers in rows of ASCII codes, correctly rounded."""
+        tens = int(math.log10(times))
+        tens = tens if times == 10**tens else 0
         exponent = whole_numbers(letters[:, self.power]) * (-1 if self.power_negative else 1)
-        exponent = np.clip(
-            exponent - self.places[mark] - _PERCENT_PLACES.get(self.unit, 0), -999, 999
-        )
+        shift = self.shift + tens - self.places[mark] - _PERCENT_PLACES.get(self.unit, 0)
+        exponent = np.clip(exponent + shift, -999, 999)
         count = len(self.digits)
         spelled = np.empty((len(letters), count + 5), np.uint8)
         spelled[:, :count] = letters[:, self.digits]
@@ -80,6 +85,7 @@ class NumberShape:
         spelled[:, count + 2 :] = np.abs(exponent)[:, None] // (100, 10, 1) % 10 + ord("0")
         with np.errstate(over="ignore"):
             values = spelled.view(f"S{count + 5}")[:, 0].astype(np.float64)
+            values *= float(times / 10**tens)
         return -values if self.negative else values
 
 
@@ -124,8 +130,10 @@ def _one_number(shape: str, start: int, stop: int) -> NumberShape | None:
         return None
     currency = found["lead"] or found["inner"] or found["tail"]
     unit = found["unit"] or currency or ""
-    if currency and unit != currency:
+    if currency and unit != currency and unit not in MULTIPLIERS:
         return None
+    shift = MULTIPLIERS.get(unit, 0) if currency else 0
+    unit = currency or unit
     return NumberShape(
         places,
         digits=tuple(at for at in range(*found.span("digits")) if shape[at] == "0"),
@@ -135,4 +143,5 @@ def _one_number(shape: str, start: int, stop: int) -> NumberShape | None:
         unit=unit,
         currency=bool(re.fullmatch(_CURRENCY, unit)),
         grouped={".", ","} <= set(found["digits"]),
+        shift=shift,
     )

@@ -101,7 +101,7 @@ def _at(data: Dataset, table: Table, mask: Mask) -> Mask:
 
 def _numbers(table: Table, name: str, selection: Selection) -> tuple[Floats, Axis]:
     column = table.column(name)
-    if column.kind == "text":
+    if column.kind == "text" and not column.numbered:
         found = next(
             ((row, cell) for row, cell in zip(table.rows, column.values, strict=True) if cell), None
         )
@@ -116,6 +116,8 @@ def _counted(
     """Numbers as they are, and times as a count of units since an origin."""
     if column.kind == "number":
         return column.values, column.axis
+    if column.numbered:
+        return column.numbered.values, column.axis
     axis = replace(column.axis, unit=unit or "")
     if origin and column.kind == "date":
         start = typed_value(origin, "date", "The time origin")
@@ -145,6 +147,8 @@ def _errors(table: Table, errors: Errors, of: Floats, selection: Selection) -> F
 def _passes(table: Table, rule: Filter) -> Mask:
     column = table.column(rule.column)
     ordering = _ORDERINGS.get(rule.comparison)
+    if ordering and column.numbered:
+        column = Column(*_counted(column))
     wanted: list[Any]
     if column.kind == "text":
         if ordering:

@@ -12,10 +12,12 @@ from fitcore.axis import Axis
 from fitcore.dataset import named_columns
 from fitcore.errors import InputError
 from fitcore.notices import Notice, listed
+from fitcore.progress import Progress, part_of, silent
 from fitcore.tables import derived
-from fitcore.tables.columns import ColumnReader
+from fitcore.tables.columns import ColumnReader, Typed
 from fitcore.tables.delimited import split_text
 from fitcore.tables.grid import MAX_ROWS, Grid, as_slice
+from fitcore.tables.guess import unusable_x
 from fitcore.tables.header import distinct_names, name_and_unit
 from fitcore.tables.layout import Layout, find_layout
 from fitcore.tables.meaning import meaning, with_its_errors
@@ -31,7 +33,12 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[Any]
 
 
 def read_table(
-    source: Source, name: str = "", *, options: ReadOptions | None = None, **overrides: Any
+    source: Source,
+    name: str = "",
+    *,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+    **overrides: Any,
 ) -> Table:
     """Find and type the table in a text file or a workbook.
 
@@ -50,7 +57,9 @@ def read_table(
             if len(start) < _TELLING_BYTES and not start.strip():
                 raise InputError("The file is empty. Choose one that holds a table of numbers.")
             read = _read_workbook if start.startswith(_WORKBOOK_STARTS) else _read_text
-            return replace(read(file, options), name=name, options=options)
+            table = read(file, options, progress)
+            remarks = (*filter(None, [unusable_x(table)]), *table.remarks)
+            return replace(table, name=name, options=options, remarks=remarks)
     except MemoryError:
         raise InputError(
             "There is not enough memory for this table. Save the part that you need as a new file."
@@ -95,9 +104,9 @@ def _check_length(count: int) -> None:
         )
 
 
-def _read_text(file: BinaryIO, options: ReadOptions) -> Table:
+def _read_text(file: BinaryIO, options: ReadOptions, progress: Progress = silent) -> Table:
     try:
-        text = split_text(file, options)
+        text = split_text(file, options, lambda share: progress(0.75 * share))
     except UnicodeError:
         raise InputError(
             f"The file is not in the encoding {options.encoding}. Choose another."
@@ -106,14 +115,14 @@ def _read_text(file: BinaryIO, options: ReadOptions) -> Table:
     if layout is None:
         raise _no_numbers(text.grid)
     found = replace(options, sheet=None, separator=text.separator, encoding=text.encoding.lower())
-    table = _table(layout, found, text.decimal)
+    table = _table(layout, found, text.decimal, part_of(progress, 3, 4))
     return replace(table, ambiguities=(*filter(None, [text.doubt]), *table.ambiguities))
 
 
-def _read_workbook(file: BinaryIO, options: ReadOptions) -> Table:
+def _read_workbook(file: BinaryIO, options: ReadOptions, progress: Progress) -> Table:
     from fitcore.tables.workbook import read_sheets
 
-    names, sheets = read_sheets(file.read(), options.sheet)
+    names, sheets = read_sheets(file.read(), options.sheet, lambda share: progress(0.75 * share))
     grids = dict(sheets)
     layouts = {
         name: found for name, grid in grids.items() if (found := find_layout(grid, None, None))
@@ -128,7 +137,8 @@ def _read_workbook(file: BinaryIO, options: ReadOptions) -> Table:
         layout = find_layout(grids[sheet], options.header_row, options.orientation)
     if layout is None:
         raise _no_numbers(grids[sheet])
-    table = _table(layout, replace(options, sheet=sheet, separator=None, encoding=None), None)
+    settled = replace(options, sheet=sheet, separator=None, encoding=None)
+    table = _table(layout, settled, None, part_of(progress, 3, 4))
     others = [name for name, layout in layouts.items() if name != sheet and layout.worth >= enough]
     message = f"Sheet {sheet} was read. There are also numbers in {listed(others)}."
     remarks = [Notice("other_sheets", message)] if others else []
@@ -154,18 +164,24 @@ def _no_numbers(grid: Grid) -> InputError:
     )
 
 
-def _table(layout: Layout, options: ReadOptions, stored_mark: str | None) -> Table:
+def _table(
+    layout: Layout, options: ReadOptions, stored_mark: str | None, progress: Progress
+) -> Table:
     grid, block, header = layout.grid, layout.block, layout.header
     reader = ColumnReader(grid, block.columns.tolist(), block.rows, options, stored_mark)
     rows = grid.row_numbers[as_slice(block.rows)]
-    typed = [reader.read(at) for at in block.columns]
+    typed: list[Typed] = []
+    for at in block.columns:
+        progress(len(typed) / len(block.columns))
+        typed.append(reader.read(at))
     dated = any(cells.values.dtype.kind == "M" for cells in typed)
     meant = [
         meaning(*column, dated) for column in zip(typed, header.names, header.units, strict=True)
     ]
+    own, converted = derived.with_units_applied([column for column, _ in meant])
     columns = [
         each
-        for cells, (column, _) in zip(typed, meant, strict=True)
+        for cells, column in zip(typed, own, strict=True)
         for each in with_its_errors(column, cells)
     ]
     columns, notices = _with_implied(layout, columns)
@@ -177,10 +193,10 @@ def _table(layout: Layout, options: ReadOptions, stored_mark: str | None) -> Tab
             rows[cells.unreadable],
             tuple(grid.text(at, row) for row in block.rows[cells.unreadable].tolist()),
         )
-        for at, cells, (column, _) in zip(block.columns, typed, meant, strict=True)
+        for at, cells, column in zip(block.columns, typed, own, strict=True)
         if cells.unreadable.size
     ]
-    notices += [notice for _, notice in meant]
+    notices += [converted, *(notice for _, notice in meant)]
     detected = replace(
         options,
         header_row=0 if header.row is None else int(grid.row_numbers[header.row]),
@@ -206,7 +222,7 @@ def _with_implied(
     settings = list(derived.settings_of(layout))
     columns = derived.with_stated_names(columns, settings)
     columns = (
-        derived.with_year_named(columns) if layout.turned else derived.with_index_last(columns)
+        derived.with_steps_named(columns) if layout.turned else derived.with_index_last(columns)
     )
     columns, dated = derived.with_assembled_dates(columns)
     columns, joined = derived.with_joined_times(columns)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitcore.arrays import Ints
 from fitcore.notices import Notice, listed
-from fitcore.tables.cells import EMPTY, NUMBER, SUMMARY, TEXT
+from fitcore.tables.cells import EMPTY, MISSING, NUMBER, SUMMARY, TEXT
 from fitcore.tables.grid import Grid, as_slice
 from fitcore.tables.layout import Layout
 from fitcore.tables.options import NO_SEPARATOR, SEPARATORS, ReadOptions
@@ -48,6 +48,8 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
         False
     )
     rows = np.flatnonzero(skipped)
+    # Rules such as ---|--- say nothing.
+    rows = rows[(grid.kinds[:, rows] > MISSING).any(axis=0)]
     above, below = rows < block.rows[0], rows > block.rows[-1]
     for place, where in (("above", above), ("inside", ~above & ~below), ("below", below)):
         if where.any():
@@ -97,6 +99,8 @@ def layout_notices(layout: Layout, separator: str | None) -> Iterator[Notice]:
 def _lost_row(layout: Layout, skipped: Ints) -> bool:
     """Whether numbers were not split, or one row against the data lacks only its x."""
     grid, block = layout.grid, layout.block
+    if layout.turned:
+        return False
     if any(
         UNSPLIT_NUMBERS.fullmatch(grid.text(block.main[0], row)[:200])
         and grid.kinds[block.main[0], row] == TEXT

@@ -4,8 +4,8 @@ calamine allocates a sheet's whole rectangle and aborts its process when it cann
 kilobytes could end a server. It therefore runs here, in a process of its own under a memory cap.
 This file imports nothing from the package, so that it starts at once.
 
-Arguments: "dense" or "sparse", the cap in bytes, the largest rectangle in cells, and optionally
-the name or position of the only sheet wanted.
+Arguments: "dense", "xlsx" or "ods", the cap in bytes, the largest rectangle in cells, and
+optionally the name or position of the only sheet wanted.
 """
 
 import ast
@@ -13,6 +13,7 @@ import contextlib
 import datetime
 import io
 import marshal
+import re
 import sys
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -72,8 +73,8 @@ def dense_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Rows
             yield about.name, about.visible == SheetVisibleEnum.Visible, rows(about.name)
 
 
-def sparse_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Rows]]:
-    """Slower, and for xlsx only, but it pays nothing for the space around stray cells."""
+def xlsx_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Rows]]:
+    """Slower, but it pays nothing for the space around stray cells."""
     import openpyxl
 
     def rows(sheet: Any) -> Iterator[tuple[int, Sequence[Any]]]:
@@ -91,6 +92,44 @@ def sparse_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Row
         yield sheet.title, sheet.sheet_state == "visible", rows(sheet)
 
 
+def ods_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Rows]]:
+    """Likewise for ods, where empty rows and cells are stored as a count of repeats."""
+    import zipfile
+    from xml.etree import ElementTree
+
+    def said(element: Any) -> dict[str, str]:
+        return {key.rpartition("}")[2]: text for key, text in element.items()}
+
+    def content(cell: Any, about: dict[str, str]) -> Any:
+        if "value" in about:
+            return float(about["value"])
+        if "time-value" in about:
+            return re.sub(r"PT(\d+)H(\d+)M(.*)S", r"\1:\2:\3", about["time-value"])
+        shown = " ".join("".join(line.itertext()) for line in cell.iterfind("{*}p"))
+        return about.get("date-value", shown) or None
+
+    def rows(sheet: Any) -> Iterator[tuple[int, Sequence[Any]]]:
+        row = seen = 0
+        for element in sheet.iterfind(".//{*}table-row"):
+            height, column = int(said(element).get("number-rows-repeated", 1)), 0
+            cells: list[Any] = []
+            for cell in element:
+                about = said(cell)
+                width = int(about.get("number-columns-repeated", 1))
+                if (value := content(cell, about)) is not None:
+                    seen += height * (column + width - len(cells))
+                    if seen > most_cells:
+                        sys.exit(TOO_SPARSE)
+                    cells += [None] * (column - len(cells)) + [value] * width
+                column += width
+            yield from ((row + repeat, cells) for repeat in range(height if cells else 0))
+            row += height
+
+    book = ElementTree.fromstring(zipfile.ZipFile(io.BytesIO(data)).read("content.xml"))
+    for sheet in book.iterfind(".//{*}spreadsheet/{*}table"):
+        yield said(sheet)["name"], True, rows(sheet)
+
+
 def cap_memory(most_bytes: int) -> None:
     if sys.platform != "win32":
         import resource
@@ -103,7 +142,7 @@ def cap_memory(most_bytes: int) -> None:
 
 def main(way: str, most_bytes: str, most_cells: str, wanted: str | None = None) -> None:
     cap_memory(int(most_bytes))
-    read = dense_sheets if way == "dense" else sparse_sheets
+    read = {"dense": dense_sheets, "xlsx": xlsx_sheets, "ods": ods_sheets}[way]
     sheets = list(read(sys.stdin.buffer.read(), int(most_cells)))
     names = [name for name, _, _ in sheets]
     if wanted is None:

@@ -16,7 +16,7 @@ from fitcore.tables.cells import (
     ZEROS,
     shape_of,
 )
-from fitcore.tables.dialect import Dialect, bare_word, unwrapped
+from fitcore.tables.dialect import Dialect, bare_word, unwrapped, without_remark
 from fitcore.tables.options import NO_SEPARATOR, SPACES
 from fitcore.tables.table import Ambiguity
 
@@ -31,7 +31,7 @@ UNSPLIT_NUMBERS = re.compile(r'(?=.*\d)(?=.*[,;|\s])[-+−\d.,;:/|\s"eE%]+')
 def detect_dialect(
     lines: Sequence[str], separator: str | None, decimal: str | None
 ) -> tuple[Dialect, Ambiguity | None]:
-    filled = [line for line in lines if line.strip()]
+    filled = [without_remark(line) for line in lines if line.strip()]
     # An odd step, so that it does not keep meeting the same one of two alternating kinds of line.
     sample = filled[:: len(filled) // _SAMPLED_LINES | 1]
     if separator is None and (declared := _DECLARED.fullmatch(lines[0])):

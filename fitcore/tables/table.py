@@ -14,6 +14,7 @@ from fitcore.arrays import Ints
 from fitcore.axis import Axis
 from fitcore.errors import InputError
 from fitcore.notices import Notice, listed
+from fitcore.tables.labels import Numbered, numbered
 from fitcore.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -36,6 +37,14 @@ class Column:
     @property
     def kind(self) -> str:
         return {"f": "number", "M": "date", "m": "duration"}.get(self.values.dtype.kind, "text")
+
+    @cached_property
+    def numbered(self) -> Numbered | None:
+        """The numbers in a text column of labels such as "Day 7", which can be fitted."""
+        found = numbered(self.values, self.axis.name) if self.kind == "text" else None
+        # A1, A2, B1 are names, not numbers with some that cannot be read.
+        others = np.count_nonzero(self.values[np.isnan(found.values)]) if found else 0
+        return found if found and others <= found.timed * len(self.values) // 4 else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +116,11 @@ class Table:
     @property
     def numeric_names(self) -> tuple[str, ...]:
         """The columns that can be fitted, and last the row number."""
-        names = [name for name, column in self.columns.items() if column.kind != "text"]
+        names = [
+            name
+            for name, column in self.columns.items()
+            if column.kind != "text" or column.numbered
+        ]
         return tuple(dict.fromkeys([*names, ROW_NUMBER]))
 
     @cached_property

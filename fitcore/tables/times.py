@@ -50,6 +50,7 @@ _DATES = (
     r"(?P<month>00?)[-/](?P<year>0000)",
     r"(?P<year>0000)[- ]?q(?P<quarter>0)",
     r"q(?P<quarter>0)[-/ ](?P<year>0000)",
+    r"(?P<year>0000)[- ]?w(?P<week>00?)",
 )
 _CLOCK_AFTER_DATE = re.compile(rf"(?:t|_|,? +|^)(?:(?P<sign>[-+])(?=0+:))?{_CLOCK}$")
 _SPELLED_DURATION = re.compile(
@@ -99,6 +100,13 @@ class TimeShape:
         elapsed = self._elapsed(fields, len(letters))
         return self._days(fields, day_first) + elapsed if self.dated else elapsed
 
+    def seasons(self, letters: NDArray[np.uint8]) -> NDArray[np.int64] | None:
+        """The first years, if every cell is like 2009/10 and so names no month."""
+        if set(self.spans) != {"year", "month"}:
+            return None
+        year, month = (whole_numbers(letters[:, slice(*self.spans[n])]) for n in ("year", "month"))
+        return year if ((year + 1) % 100 == month).all() else None
+
     def _elapsed(self, fields: dict[str, Any], count: int) -> NDArray[np.timedelta64]:
         parts: dict[str, Any] = {name: fields.get(name, 0) for name in _MICROSECONDS}
         if "fraction" in fields and "second" not in fields and not self.dated:
@@ -123,10 +131,15 @@ class TimeShape:
             total = -total
         return np.where(valid, total.astype("m8[us]"), np.timedelta64("NaT", "us"))
 
-    def _days(self, fields: dict[str, Any], day_first: bool) -> NDArray[np.datetime64]:
+    def _days(self, fields: dict[str, Any], day_first: bool) -> NDArray[Any]:
         year = fields["year"]
         if self.spans["year"][1] - self.spans["year"][0] == 2:
             year = year + np.where(year < 69, 2000, 1900)
+        if "week" in fields:
+            # An ISO year starts on the Monday on or before 4 January.
+            fourth = calendar_dates(year, 1, 4)
+            weekday = (fourth.astype("M8[D]").astype(np.int64) + 3) % 7
+            return np.asarray(fourth + (7 * (fields["week"] - 1) - weekday).astype("m8[D]"))
         if self.order_unknown:
             day, month = (fields["first"], fields["other"])[:: 1 if day_first else -1]
         elif "quarter" in fields:

@@ -7,9 +7,11 @@ import os
 import re
 import subprocess
 import sys
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ import numpy as np
 from fitcore.arrays import Ints
 from fitcore.errors import InputError
 from fitcore.notices import listed
+from fitcore.progress import Progress
 from fitcore.tables.cells import Texts
 from fitcore.tables.grid import MAX_CELLS, MAX_SPARSE_CELLS, STORED_NUMBER, Grid, check_size
 
@@ -26,9 +29,10 @@ MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_UNPACKING_RATIO = 200
 _ALWAYS_UNPACKED_BYTES = 20_000_000
 _BASE_MEMORY = 500_000_000
-# Only xlsx has a sparse reader, so the others must be able to hold 65,536 by 256 cells.
+# Only xlsx and ods have a sparse reader, so the others must be able to hold 65,536 by 256 cells.
 _FULL_OLD_SHEET_MEMORY = 1_300_000_000
 _BASE_SECONDS = 20
+_SPARSE_WAYS = {"xl/workbook.xml": "xlsx", "content.xml": "ods"}
 _STYLED_BYTES = 1 << 17
 _ZIP_ERRORS = (
     zipfile.BadZipFile,
@@ -50,10 +54,10 @@ _TOO_WIDE = (
 
 
 def read_sheets(
-    data: bytes, sheet: str | int | None
+    data: bytes, sheet: str | int | None, progress: Progress
 ) -> tuple[tuple[str, ...], Iterator[tuple[str, Grid]]]:
     """Every sheet's name, and the cells of the one asked for, or else of each visible one."""
-    names, sheets = _unpack(data, [] if sheet is None else [ascii(str(sheet))])
+    names, sheets = _unpack(data, [] if sheet is None else [ascii(str(sheet))], progress)
     if not sheets:
         raise InputError(
             f'There is no sheet "{sheet}". Choose from {listed(names, 20)}.' if names else _DAMAGED
@@ -63,35 +67,50 @@ def read_sheets(
     )
 
 
-def _unpack(data: bytes, wanted: list[str]) -> Any:
-    size, xlsx = _unpacked_size(data)
+def _unpack(data: bytes, wanted: list[str], progress: Progress) -> Any:
+    size, sparse = _unpacked_size(data)
     # A sheet that is mostly filled takes several bytes of the file for each cell.
     most_cells = min(MAX_CELLS, max(MAX_SPARSE_CELLS, size))
-    memory = (_BASE_MEMORY if xlsx else _FULL_OLD_SHEET_MEMORY) + 30 * size
+    memory = (_BASE_MEMORY if sparse else _FULL_OLD_SHEET_MEMORY) + 30 * size
     worker = [sys.executable, "-P", str(Path(__file__).with_name("sheet_worker.py"))]
     cause = _TOO_WIDE
-    for way in ("dense", "sparse") if xlsx else ("dense",):
-        try:
-            done = subprocess.run(
-                [*worker, way, str(memory), str(most_cells), *wanted],
-                input=data,
-                capture_output=True,
-                timeout=_BASE_SECONDS + size / 2e6,
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"},
-            )
-        except subprocess.TimeoutExpired:
-            raise InputError(_TOO_WIDE) from None
-        if done.returncode == 0:
-            return marshal.loads(done.stdout)
-        raised = done.returncode == 1 and b"MemoryError" not in done.stderr
-        cause = _DAMAGED if raised else _TOO_WIDE
+    for way in ("dense", *sparse):
+        command = [*worker, way, str(memory), str(most_cells), *wanted]
+        code, output, errors = _run(command, data, size, progress)
+        if code == 0:
+            return marshal.loads(output)
+        cause = _DAMAGED if code == 1 and b"MemoryError" not in errors else _TOO_WIDE
     raise InputError(cause)
 
 
-def _unpacked_size(data: bytes) -> tuple[int, bool]:
-    """The size that the workbook declares, and whether it is an xlsx."""
+def _run(
+    command: list[str], data: bytes, size: int, progress: Progress
+) -> tuple[int, bytes, bytes]:
+    """The worker's exit code and output. It is ended if it overruns or `progress` raises."""
+    started, pipe = time.monotonic(), subprocess.PIPE
+    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"}
+    with (
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env) as worker,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        talk = pool.submit(worker.communicate, data)
+        try:
+            while not wait([talk], 0.1).done:
+                seconds = time.monotonic() - started
+                if seconds > _BASE_SECONDS + size / 2e6:
+                    raise InputError(_TOO_WIDE)
+                # The worker cannot tell how far it is, so this is an estimate from the size.
+                progress(seconds / (seconds + size / 4e7))
+        finally:
+            worker.kill()
+        output, errors = talk.result()
+    return worker.returncode, output, errors
+
+
+def _unpacked_size(data: bytes) -> tuple[int, list[str]]:
+    """The size that the workbook declares, and the name of its sparse reader if it has one."""
     if not data.startswith(b"PK"):
-        return len(data), False
+        return len(data), []
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except _ZIP_ERRORS:
@@ -103,7 +122,7 @@ def _unpacked_size(data: bytes) -> tuple[int, bool]:
             f"The workbook unpacks to {size / 1e6:,.0f} MB, and the limit for its size is "
             f"{most / 1e6:,.0f} MB. Save the table as CSV."
         )
-    return size, "xl/workbook.xml" in archive.namelist()
+    return size, [way for part, way in _SPARSE_WAYS.items() if part in archive.namelist()]
 
 
 def _grid(cells: tuple[Any, ...], percent_cells: list[tuple[int, int]]) -> Grid:

@@ -1,5 +1,6 @@
 """The table and the points that every page works on, put together from the "data." settings."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from fitcore.tables import (
     with_computed,
 )
 from pages.parts import state
+from pages.parts.jobs import run_job
 from pages.parts.source import Source, require_source
 from pages.parts.typed import read_number
 
@@ -71,9 +73,13 @@ def require_data(example: str) -> Current:
 def table_of(source: Source, options: ReadOptions) -> Table:
     if source.table is not None:
         return source.table
-    return state.cached(
+    return run_job(
         ("table", source.digest, source.name, options),
-        lambda: read_table(source.content, name=source.name, options=options),
+        "Reading",
+        lambda progress: read_table(
+            source.content, source.name, options=options, progress=progress
+        ),
+        budget=math.inf,
     )
 
 

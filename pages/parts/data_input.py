@@ -1,6 +1,7 @@
 """The ways in: upload, paste, type, an example or a generator."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from fitcore.errors import InputError
 from fitcore.examples import EXAMPLES, MAX_GENERATED_POINTS, as_csv, generate
@@ -29,36 +30,43 @@ def ways_in() -> None:
     way, tab = state.tabs(list(ways), key="source.way")
     with tab, problems():
         ways[way]()
-    if refused := state.recall("data.refused.source"):
-        _second_try(refused)
+    if offered := state.recall("data.offered.source"):
+        _read(offered)
 
 
 def _offer(source: Source) -> None:
-    """What cannot be read replaces nothing. It is kept, as other options may read it."""
-    state.forget("data.refused.")
-    try:
-        with st.spinner("Reading…"):
-            table_of(source, ReadOptions())
-    except InputError:
-        state.remember("data.refused.source", source)
-    else:
-        load(source)
+    """It is kept aside until it has been read, so a click or a refusal loses neither table."""
+    state.forget("data.offered.")
+    state.remember("data.offered.source", source)
 
 
-def _second_try(source: Source) -> None:
+def _read(source: Source) -> None:
+    with problems():
+        try:
+            if not state.recall("data.offered.unreadable"):
+                table_of(source, ReadOptions())
+                load(source)
+                return
+        except InputError:
+            state.remember("data.offered.unreadable", True)
     message = st.container()
     with st.container(horizontal=True):
-        with st.expander("Say how to read it"), problems():
-            options = reading_form("data.refused.read", ReadOptions())
-            try:
-                table_of(source, options)
-            except InputError as error:
-                message.error(f"**{plain(source.name)}**: {plain(error)}", icon=":material/error:")
-            else:
-                load(source)
-                state.remember("data.options", options)
-                st.rerun()
-        st.button("Dismiss", key="refused.dismiss", on_click=state.forget, args=("data.refused.",))
+        if state.recall("data.offered.unreadable"):
+            _second_try(source, message)
+        st.button("Dismiss", key="refused.dismiss", on_click=state.forget, args=("data.offered.",))
+
+
+def _second_try(source: Source, message: DeltaGenerator) -> None:
+    with st.expander("Say how to read it"), problems():
+        options = reading_form("data.offered.read", ReadOptions())
+        try:
+            table_of(source, options)
+        except InputError as error:
+            message.error(f"**{plain(source.name)}**: {plain(error)}", icon=":material/error:")
+        else:
+            load(source)
+            state.remember("data.options", options)
+            st.rerun()
 
 
 def _upload() -> None:

@@ -88,7 +88,7 @@ def _filter_form(current: Current) -> None:
         "Comparison",
         key="data.rule.comparison",
         default="==",
-        options=list(_COMPARISONS)[: 2 if column.kind == "text" else None],
+        options=list(_COMPARISONS)[: None if name in table.numeric_names else 2],
         format_func=_COMPARISONS.get,
         label_visibility="collapsed",
     )
@@ -99,7 +99,7 @@ def _filter_form(current: Current) -> None:
                 : MOST_LISTED_VALUES + 1
             ],
         )
-        if column.kind == "text"
+        if column.kind == "text" and comparison in ("==", "!=")
         else []
     )
     if 0 < len(labels) <= MOST_LISTED_VALUES:

@@ -61,7 +61,7 @@ def test_a_refused_file_replaces_nothing_and_can_be_read_with_options():
     app = start(csv=LOG)
     run(app.file_uploader[0].upload("odd.txt", b"a~b\n1~2\n3~4"))
     assert "No table of numbers" in words(app.error) and len(shown(app)) == 6
-    run(app.selectbox(key="data.refused.read.separator").set_value("Tilde"))
+    run(app.selectbox(key="data.offered.read.separator").set_value("Tilde"))
     assert not app.error and shown(app) == [[2, 1, 2], [3, 3, 4]]
 
 

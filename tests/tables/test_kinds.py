@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from fitcore.errors import InputError
 from fitcore.tables import read_table
 
 N = None
@@ -13,6 +14,22 @@ TWICE = {"x": XY["x"] * 2, "y": XY["y"] * 2, "Section": [1, 1, 1, 2, 2, 2]}
 
 SEPARATORS = {
     "declared": ("sep=;\nx;y\n1;2.5\n2;4.5\n3;7.25", XY),
+    "full-width commas": ("x，y\n1，2.5\n2,4.5\n3， 7.25", XY),
+    "full-width semicolons": ("x；y\n1；2.5\n2；4.5\n3；7.25", XY),
+    "full-width spaces": ("x\u3000y\n1\u30002.5\n2\u30004.5\n3\u30007.25", XY),
+    "full-width comma in a note": (
+        "x,y,n\n1,2.5,好，很好\n2,4.5,a\n3,7.25,b",
+        XY | {"n": ["好，很好", "a", "b"]},
+    ),
+    "comments after spaces": ("x y\n1 2.5 # first try\n2 4.5\n3 7.25 #was 7.5 then", XY),
+    "comments after commas": ("x,y\n1,2.5 # first, bad\n2,4.5\n3,7.25 # was 7, 8", XY),
+    "an error is no comment": ("x y\n1 2.5\n2 #N/A\n3 7.25", XY | {"y": [2.5, N, 7.25]}),
+    "LaTeX": ("x & y \\\\\n\\hline\n1 & 2.5 \\\\\n2 & 4.5 \\\\\n3 & 7.25 \\\\ \\hline", XY),
+    "pairs in one line": ("(1, 2.5), (2, 4.5), (3, 7.25)", BARE),
+    "gain and phase in one cell": (
+        "f\tV\n1\t(-2.5e+00dB,9.0e+01°)\n2\t(-4.5e+00dB,8.0e+01°)",
+        {"f": [1, 2], "V (dB)": [-2.5, -4.5], "V (°)": [90, 80]},
+    ),
     "declared, no header": ("sep=,\n" + BODY, BARE),
     "old Mac lines": ("x,y\r1,2.5\r2,4.5\r3,7.25\r", XY),
     "doubled returns": ("x,y\r\r\n1,2.5\r\r\n2,4.5\r\r\n3,7.25\r\r\n", XY),
@@ -51,6 +68,17 @@ SEPARATORS = {
 
 HEADERS = {
     "comment": ("# x,y\n" + BODY, XY),
+    "under a section's title": (
+        "Step,0.02\nPoints,3\n[Scan]\nx, y, z\n1,2.5,1\n2,4.5,1\n3,7.25,2",
+        XY | {"z": [1, 1, 2]},
+    ),
+    "over format codes": ("x,y,z\n5s,14n,9n\n1,2.5,1\n2,4.5,1\n3,7.25,2", XY | {"z": [1, 1, 2]}),
+    "listed in settings": ("Sig1\tx\nSig2\ty\nRun\t1\nStart\n1\t2.5\n2\t4.5\n3\t7.25", XY),
+    "unit after a slash": ("x,y/(mW/mg)\n" + BODY, {"x": XY["x"], "y (mW/mg)": XY["y"]}),
+    "a start and a step beside the units": (
+        "X,CH1,Start,Increment,\nSequence,Volt,1,2\n0,2.5,\n1,4.5,\n2,3,",
+        {"Time (s)": [1, 3, 5], "CH1 (Volt)": [2.5, 4.5, 3], "X (Sequence)": [0, 1, 2]},
+    ),
     "comment with spaces": ("# x y\n" + BODY, XY),
     "comment with commas": ("# x, y\n1 2.5\n2 4.5\n3 7.25", XY),
     "percent comment": ("% x y\n1 2.5\n2 4.5\n3 7.25", XY),
@@ -226,6 +254,16 @@ PRINTED = {
         "Name,Code,2019,2020,2021\nAruba,ABW,1,2,4\nChad,TCD,5,6,9",
         {"Year": [2019, 2020, 2021], "Aruba": [1, 2, 4], "Chad": [5, 6, 9]},
     ),
+    "settings around rows of readings": (
+        "Wavelength,,,600\nStart,2024-01-05\n\nt,0,10,20,30,40\nA,1,2,4,8,9\nB,2,3,5,7,8\n"
+        "C,1,1,2,3,5\n\nEnd,2024-01-06",
+        {
+            "t": [0, 10, 20, 30, 40],
+            "A": [1, 2, 4, 8, 9],
+            "B": [2, 3, 5, 7, 8],
+            "C": [1, 1, 2, 3, 5],
+        },
+    ),
     "a plate below": (f"x,y\n{BODY}\nResults\n,1,2\nA,0.1,0.2", XY),
 }
 
@@ -247,3 +285,12 @@ def test_kind(text, expected):
     table = read_table(text.encode())
     found = [(column.axis.label, as_list(column.values)) for column in table.columns.values()]
     assert found == list(expected.items())
+
+
+def test_a_rule_is_not_worth_a_remark():
+    assert not read_table(SEPARATORS["markdown"][0].encode()).notices
+
+
+def test_packed_spectra_are_refused_and_not_misread():
+    with pytest.raises(InputError, match="JCAMP"):
+        read_table(b"##YFACTOR=0.1\n##XYDATA=(X++(Y..Y))\n100 1 2 3\n103 4 5 6\n##END=")

@@ -76,7 +76,61 @@ def test_unreadable_cells_are_listed(cell):
 
 
 def test_mixed_units_are_not_mixed_up():
-    assert table_of(["5 mV", "6 mV", "7 mV", "8 mV", "1 V"]).unreadable[0].texts == ("1 V",)
+    assert table_of(["5 mV", "6 mV", "7 mV", "8 mV", "1 A"]).unreadable[0].texts == ("1 A",)
+    assert table_of(["5 Hz", "6 kHz", "7 kHz", "8"]).unreadable[0].texts == ("8",)
+    assert table_of(["850", "1.2K", "15K", "20K"]).unreadable[0].texts == ("850",)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "unit"),
+    [
+        (["100 Hz", "1.15 kHz", "2 MHz"], [100, 1150, 2e6], "Hz"),
+        (["0", "1 nM", "1 µM", "10 uM"], [0, 1, 1000, 10_000], "nM"),
+        (["30 s", "1.5 min", "2 h"], [30, 90, 7200], "s"),
+        (["100", "470", "4.7k", "1M"], [100, 470, 4700, 1e6], ""),
+        (["850", "1.2K", "1.1M"], [850, 1200, 1.1e6], ""),
+        (["$900", "$1.2M", "$3bn"], [900, 1.2e6, 3e9], "$"),
+        (["280 K", "300 K"], [280, 300], "K"),
+        (["1M", "2M"], [1, 2], "M"),
+        (["12[1]", "14[a]", "15"], [12, 14, 15], ""),
+        (["2010/11", "2011/12", "2012/13"], [2010, 2011, 2012], ""),
+    ],
+)
+def test_multiples_of_a_unit_and_other_endings(cells, values, unit):
+    table = table_of(cells)
+    assert (table.column("v").values.tolist(), table.column("v").axis.unit) == (values, unit)
+    assert not table.notices
+
+
+def test_the_unit_of_converted_cells_goes_before_that_of_the_name():
+    column = table_of(["500 Hz", "1 kHz"], name="v (kHz)").column("v")
+    assert (column.values.tolist(), column.axis.unit) == ([500, 1000], "Hz")
+
+
+def test_errors_are_converted_with_their_values():
+    table = table_of(["500 ± 5 mV", "2 ± 0.1 V"])
+    assert table.column("v error").values.tolist() == [5, 100]
+
+
+def test_a_column_of_units_beside_the_numbers():
+    table = read_table(b"t,U,range,sex\n1,950,mV,m\n2,1.5,V,M\n3,bad,V,m\n4,2,V,m")
+    np.testing.assert_array_equal(table.column("U").values, [950, 1500, np.nan, 2000])
+    assert codes(table) == ["unreadable_cells", "units_applied"]
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("Date,v\n2024010513,1\n2024010514,2", "2024-01-05T13"),
+        ("Date,v\n20240105131502,1\n20240105131602,2", "2024-01-05T13:15:02"),
+        ("week,v\n2021-W01,1\n2021-W02,2", "2021-01-04"),
+        ("week,v\n2020-W01,1\n2020-W02,2", "2019-12-30"),
+        ("#YY MM DD hh mm v\n2021 07 14 21 40 1.5\n2021 07 14 22 00 2.5", "2021-07-14T21:40"),
+        ("Year,Month,v\n2021,7,1.5\n2021,8,2.5", "2021-07-01"),
+    ],
+)
+def test_dates_of_weather_services_and_statistics_offices(text, first):
+    assert read_table(text.encode()).column(1).values[0] == np.datetime64(first)
 
 
 def test_an_ambiguous_comma_is_asked_about():

@@ -1,5 +1,6 @@
 import datetime as dt
 import io
+import struct
 import zipfile
 
 import numpy as np
@@ -60,7 +61,60 @@ def xls(**far):
     return out.getvalue()
 
 
-@pytest.mark.parametrize("make", [lambda: workbook(ROWS), ods, xls], ids=["xlsx", "ods", "xls"])
+def xlsx():
+    return workbook(ROWS)
+
+
+def xlsm():
+    macros = b"vnd.ms-excel.sheet.macroEnabled.main"
+    plain = b"vnd.openxmlformats-officedocument.spreadsheetml.sheet.main"
+    return repacked(xlsx(), "[Content_Types].xml", lambda xml: xml.replace(plain, macros))
+
+
+def xlsb():
+    """No library writes this format, so its few records are packed here."""
+
+    def record(kind, body=b""):
+        return (
+            bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7])
+            + bytes([len(body)])
+            + body
+        )
+
+    def wide(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    sheet = record(0x81) + record(0x94, struct.pack("<4I", 0, 3, 0, 1)) + record(0x91)
+    for r, row in enumerate(ROWS):
+        sheet += record(0, struct.pack("<I", r) + bytes(13))
+        for c, value in enumerate(row):
+            kind, body = (5, struct.pack("<d", value)) if r else (6, wide(value))
+            sheet += record(kind, struct.pack("<II", c, 0) + body)
+    listed = record(0x9C, struct.pack("<II", 0, 1) + wide("rId1") + wide("S"))
+    links = '<Relationships><Relationship Id="rId1" Type="{}" Target="{}"/></Relationships>'
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as book:
+        book.writestr("_rels/.rels", links.format(kinds + "officeDocument", "xl/workbook.bin"))
+        book.writestr("xl/workbook.bin", record(0x83) + listed + record(0x90) + record(0x84))
+        book.writestr(
+            "xl/_rels/workbook.bin.rels", links.format(kinds + "worksheet", "worksheets/sheet1.bin")
+        )
+        book.writestr("xl/worksheets/sheet1.bin", sheet + record(0x92) + record(0x82))
+    return out.getvalue()
+
+
+def excel_2003_xml():
+    cell = '<Cell><Data ss:Type="{}">{}</Data></Cell>'
+    rows = "".join(
+        "<Row>" + "".join(cell.format("Number" if r else "String", v) for v in row) + "</Row>"
+        for r, row in enumerate(ROWS)
+    )
+    sheet = f'<Worksheet ss:Name="S"><Table>{rows}</Table></Worksheet>'
+    return f'<?xml version="1.0"?><Workbook>{sheet}</Workbook>'.encode()
+
+
+@pytest.mark.parametrize("make", [xlsx, xlsm, xlsb, ods, xls, excel_2003_xml])
 def test_formats_are_told_by_content(make):
     table = read_table(make(), name="wrong.CSV")
     assert table.column("y").values == pytest.approx([2.5, 0.3, 7.25], rel=1e-15)
@@ -153,3 +207,30 @@ def test_html_under_the_name_of_a_workbook():
     table = read_table(html.encode(), name="export.xls")
     assert table.column("x").values.tolist() == [1, 2]
     assert table.column("y").values.tolist() == [1234.5, 4.5]
+
+
+def test_a_far_stray_cell_in_ods():
+    far = (
+        b'<table:table-row table:number-rows-repeated="1000000"><table:table-cell/>'
+        b"</table:table-row>"
+        b'<table:table-row><table:table-cell table:number-columns-repeated="1000"/>'
+        b'<table:table-cell office:value-type="string"><text:p>stray</text:p></table:table-cell>'
+        b"</table:table-row></table:table>"
+    )
+    table = read_table(repacked(ods(), "content.xml", lambda x: x.replace(b"</table:table>", far)))
+    assert table.frame.to_numpy().tolist() == ROWS[1:]
+    assert "row 1000005" in table.notices[0].message
+
+
+@pytest.mark.parametrize("kind", ["text", "workbook"])
+def test_reading_reports_progress_and_can_be_stopped(kind):
+    data = b"1.5,2.5\n" * 900_000 if kind == "text" else workbook([[1.5, 2.5, 3.5]] * 3000)
+    shares = []
+    read_table(data, progress=shares.append)
+    assert len(shares) > 2 and shares == sorted(shares) and 0 <= shares[0] < shares[-1] <= 1
+
+    def stop(share):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        read_table(data, progress=stop)
