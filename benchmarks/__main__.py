@@ -15,6 +15,7 @@ PARTS = (
     "accuracy",
     "shapes",
     "waveforms",
+    "model_library",
     "forecast_coverage",
 )
 

@@ -49,11 +49,15 @@ def reweight(
     solve: Callable[[T, Floats], T],
     loss: str,
     fitted: int,
+    clean_start: bool = False,
 ) -> tuple[T, Robustness]:
-    """`residuals` of a result are in units of its sigma; `solve` fits again with extra weights."""
+    """`residuals` of a result are in units of its sigma; `solve` fits again with extra weights.
+
+    `clean_start` says that no outlier has pulled on `first`.
+    """
     result, weights, settled = first, np.ones_like(residuals(first)), False
     # A loss that lets go of far points altogether needs a start that they have not pulled away.
-    for stage, tolerance in (("huber", 1e-2), (loss, 1e-7)):
+    for stage, tolerance in (("huber", 1e-2), (loss, 1e-7))[clean_start:]:
         for _ in range(_MOST_PASSES):
             noise = robust_noise(residuals(result), fitted)
             z = residuals(result) / noise
