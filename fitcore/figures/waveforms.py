@@ -39,7 +39,8 @@ def waveform_figure(fit: WaveformFit, **options: Any) -> Figure:
     cycles = (high - low) * fit.frequency
     if fit.failed or not cycles > _MOST_DRAWN_CYCLES:
         return fit_figure(fit, **options)
-    figure = fit_figure(fit, **options | {"bands": ()})
+    options["bands"] = ()
+    figure = fit_figure(fit, **options)
     x = np.linspace(low, high - fit.period, 60)
     swept = fit.predict(x[:, None] + np.linspace(0, fit.period, 500))
     lowest, highest = (placed(fit.data.y_axis, end) for end in (swept.min(1), swept.max(1)))

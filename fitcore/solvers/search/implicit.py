@@ -75,7 +75,7 @@ def through_subsets(problem: DistanceProblem, values: Floats) -> Floats:
     """Curves, near the one given, through a few points each: some will be free of outliers."""
     draws = np.random.default_rng(0).random((_SUBSETS, len(problem)))
     chosen = draws.argsort(axis=1) <= len(values)
-    batch = replace(_plain(problem, problem.tree), y=0 * draws, scale=chosen * 1.0)
+    batch = replace(_plain(problem, problem.tree), y=0 * draws, scale=chosen.astype(np.float64))
     return improve(batch, np.tile(values, (_SUBSETS, 1)), 10, 1e-4).values
 
 
