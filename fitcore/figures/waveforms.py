@@ -7,6 +7,7 @@ import numpy as np
 
 from fitcore.arrays import Floats, Ints
 from fitcore.axis import Axis
+from fitcore.errors import InputError
 from fitcore.figures.base import (
     BLUE,
     ORANGE,
@@ -108,6 +109,8 @@ def folded_figure(fit: WaveformFit) -> Figure:
         data, variables={"x": shares}, y=undamped(data.x, data.y), axes={"x": axis}, x_sigma=None
     )
     folded = folded.take(np.isfinite(folded.y))
+    if not len(folded):
+        raise InputError("This fit found no period to fold the points onto.")
     whole = replace(folded, variables={"x": np.linspace(0, 1, len(folded))})
     return make_figure(
         [data_points(folded), curve_line(one_cycle, whole, "Fit")],

@@ -21,8 +21,6 @@ from fitcore.solvers.search.implicit import rough_distances
 P = TypeVar("P", bound=Problem)
 
 SAMPLE_ROWS = 400
-_LETTING_GO = ("cauchy", "tukey")
-_GROSS = 15.0
 
 
 def plane_points(x: Any, y: Any, **errors: Any) -> Dataset:
@@ -111,10 +109,6 @@ def _robust(
     problem: Problem, start: Floats, loss: str, progress: Progress
 ) -> tuple[Solution, Floats, Robustness]:
     distances = problem.weighted(problem.residuals(start))
-    z = np.abs(distances) / robust_noise(distances, len(start))
-    # The start is already clear of gross outliers, and the first, milder passes must not let them
-    # pull it back, unless the loss itself keeps them in play.
-    ceiling = np.where(z > _GROSS, LOSSES[loss](z) + 1e-18, 1.0) if loss in _LETTING_GO else 1.0
 
     def solved(weighted: Problem, values: Floats) -> tuple[Solution, Floats]:
         solution = solve_local(weighted, values, progress, PATIENCE)
@@ -123,7 +117,7 @@ def _robust(
     def again(last: tuple[Solution, Floats], weights: Floats) -> tuple[Solution, Floats]:
         if not last[0].converged:
             return last
-        scale = problem.weighted(np.sqrt(np.minimum(weights, ceiling)))
+        scale = problem.weighted(np.sqrt(weights))
         return solved(replace(problem, scale=scale), last[0].values)
 
     (solution, residuals), robustness = reweight(
@@ -132,5 +126,6 @@ def _robust(
         again,
         loss,
         len(start),
+        clean_start=True,
     )
     return solution, residuals, robustness

@@ -60,7 +60,7 @@ def fit_waveform(
         fit = fits[best] if sample is data else bench.fit(best, data, progress)
         if shape and shape != HARMONICS:
             fit = bench.searched(shape, fit, progress)
-    findings = (*fit.estimate.findings, *_notices(fit, candidates))
+        findings = (*fit.estimate.findings, *_notices(fit, candidates))
     return WaveformFit(
         fit.formula,
         fit.data,

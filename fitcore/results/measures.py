@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from fitcore.axis import Axis
 from fitcore.dataset import Dataset
 from fitcore.results.display import Estimated
@@ -12,6 +10,7 @@ from fitcore.results.fit import Fit
 from fitcore.results.quantity import Quantity, derive
 from fitcore.results.rounding import with_error
 from fitcore.results.units import frequency_unit, in_base_unit, prefixed, time_unit
+from fitcore.solvers.blocks import norms
 
 Unit = tuple[float, str]
 """A factor, and the unit that a number has after it."""
@@ -81,7 +80,7 @@ def wave_measures(fit: Fit, shape: str) -> dict[str, Measure]:
     if overtones := [f"{name}^2" for name in names if name[0] in "ab" and name[1:] != "1"]:
         distortion = f"sqrt(({' + '.join(overtones)})/(a1^2 + b1^2))"
         rows["distortion"] = "Harmonic distortion", distortion, _PERCENT
-    rmse = float(np.sqrt(np.mean(fit.residuals**2))) * height[0]
+    rmse = float(norms(fit.residuals)) / math.sqrt(len(fit.data)) * height[0]
     measures = {key: _measure(fit, *row) for key, row in rows.items()}
     return measures | {"rmse": Measure(rmse, math.nan, math.nan, math.nan, _RMSE, height[1])}
 
