@@ -33,7 +33,8 @@ def current_source() -> Source | None:
 
 def load(source: Source) -> None:
     """Replace the data, and forget the settings that described the old data."""
-    state.forget("data.")
+    # A model that was opened before there was any data keeps its bounds.
+    state.forget("data.", keep=() if current_source() else ("data.constraint.",))
     state.remember("data.source", source)
 
 

@@ -58,12 +58,12 @@ def remember(key: str, value: Any) -> None:
     workspace().settings[key] = value
 
 
-def forget(prefix: str) -> None:
-    """Return every setting whose key starts with `prefix` to its default."""
+def forget(prefix: str, keep: tuple[str, ...] = ()) -> None:
+    """Return every setting whose key starts with `prefix`, and none of `keep`, to its default."""
     for key in list(_shown()):
         _take_in(key)
     settings = workspace().settings
-    for key in [key for key in settings if key.startswith(prefix)]:
+    for key in [key for key in settings if key.startswith(prefix) and not key.startswith(keep)]:
         del settings[key]
 
 

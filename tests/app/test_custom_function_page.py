@@ -125,3 +125,14 @@ def test_a_rival_minimum_is_offered():
     first = parameters(app)["m"]
     second = parameters(run(app.button(key="use_rival.0").click()))["m"]
     assert sorted([first, second]) == pytest.approx([5, 15], abs=0.1)
+
+
+def test_bounds_wait_for_the_first_data_but_leave_with_it():
+    app = start()
+    app.session_state["_workspace"].settings["data.constraint.upper.a"] = "-7"
+    for expected in ("-7", ""):
+        run(go_to(app, "data").file_uploader[0].upload("run.csv", DECAY))
+        assert (
+            go_to(app, "custom_function").text_input(key="data.constraint.upper.a").value
+            == expected
+        )
