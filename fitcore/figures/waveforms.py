@@ -109,7 +109,7 @@ def folded_figure(fit: WaveformFit) -> Figure:
         data, variables={"x": shares}, y=undamped(data.x, data.y), axes={"x": axis}, x_sigma=None
     )
     folded = folded.take(np.isfinite(folded.y))
-    if not len(folded):
+    if len(folded) < 2:
         raise InputError("This fit found no period to fold the points onto.")
     whole = replace(folded, variables={"x": np.linspace(0, 1, len(folded))})
     return make_figure(
