@@ -206,6 +206,8 @@ class _Scorer:
                 validation.append(sweep.held_out_squares(rest, triangles[turn]) / len(groups[turn]))
         repeated = np.maximum(np.nan_to_num(validation, nan=np.inf, posinf=np.inf), self.floor)
         groups, turns = partitions[0]
+        # A curve through every training point has a training error of nothing but rounding.
+        repeated[:, max(count - len(groups[0]) - 1, 2) :] = np.inf
         shown, held_out = turns, None
         if method != "kfold":
             shown, held_out = 1, np.zeros(count, bool)
