@@ -9,6 +9,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from fitcore.tables.options import NO_SEPARATOR, SPACES
 _FEWEST_LINES = 100
 _MOST_THREADS = 4
 _COMMON_MISSING = ["", "NaN", "nan", "NA", "N/A", "#N/A", "null"]
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _JOINS_WORDS = re.compile(r"[#%!(\[,;]|//| [AP]M")
 
 
@@ -40,12 +42,6 @@ class BulkReader:
         self._missing = {
             at: _COMMON_MISSING if at and is_numeric else [""]
             for at, is_numeric in enumerate(numeric)
-        }
-        # pandas makes no string for each cell of a category.
-        self._types = {
-            at: "category"
-            for at, codes in enumerate(grid.codes)
-            if (grid.kinds[at] == TEXT).any() and 2 * len(set(codes.tolist())) < len(codes)
         }
 
     def each(self, texts: Iterable[str]) -> Iterator[tuple[str, list[Any] | None]]:
@@ -84,11 +80,12 @@ class BulkReader:
             sep={SPACES: r"\s+", NO_SEPARATOR: "\x1a"}.get(separator, separator),
             header=None,
             decimal=self.decimal or ".",
-            dtype=str if self.decimal in (None, separator) else self._types,
+            dtype=str if self.decimal in (None, separator) else None,
             keep_default_na=False,
             na_values=self._missing,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            # This turns off pandas' fastest path, so it is asked for only where it matters.
+            skipinitialspace=" " in text,
             low_memory=False,
         )
 
@@ -112,13 +109,10 @@ def _converted(cells: Any) -> Any:
 
     if cells.dtype.kind in "fiu":
         return cells.to_numpy(np.float64)
-    if cells.dtype == "category":
-        return Labels(cells.cat.codes.to_numpy(), cells.cat.categories.astype("str").tolist())
-    texts = cells.astype("str")
-    try:
-        # A failing cast is slow, so a few cells are tried first.
-        pa.array(texts[:20]).cast(pa.timestamp("us"))
-        return np.asarray(pa.array(texts).cast(pa.timestamp("us")))
-    except pa.ArrowInvalid:
-        index, distinct = texts.factorize()
-        return Labels(index, distinct.tolist())
+    texts = pa.table({"": cells if cells.dtype == "str" else cells.astype("str")})[0]
+    # A failing cast is slow, so it is tried only where the cells start as ISO dates do.
+    if all(map(_ISO_DAY.match, filter(None, texts[:20].to_pylist()))):
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(texts.cast(pa.timestamp("us")))
+    coded = texts.dictionary_encode().combine_chunks()
+    return Labels(coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist())

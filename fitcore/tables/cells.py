@@ -141,7 +141,7 @@ class Texts:
             units[number.unit if number else ""] += int(count)
         common = common_unit(units)
         most = len(codes) if common else max(units.values(), default=0)
-        return bool(common and not common[0] and 4 * most > bare) or most > max(
+        return bool(common and not common[0] and most > max(bare / 4, 1)) or most > max(
             bare, 0.7 * len(codes), 1
         )
 

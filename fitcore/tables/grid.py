@@ -50,8 +50,8 @@ class Grid:
         """Each cell's kind. "5 mV" is a number among its like, and a label among bare numbers."""
         kinds: NDArray[np.int8] = (self.codes < 0).view(np.int8) * np.int8(NUMBER)
         kinds[self.codes == STORED_DATE] = DATE
-        written = np.flatnonzero(self.codes > 0)
-        kinds.ravel()[written] = self.texts.kinds[self.codes.ravel()[written]]
+        # Clipping takes stored cells for the empty text, whose kind is 0.
+        kinds += self.texts.kinds.take(self.codes, mode="clip")
         if (self.texts.kinds == QUANTITY).any():
             for column, codes in zip(kinds, self.codes, strict=True):
                 quantities = column == QUANTITY

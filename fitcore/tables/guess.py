@@ -64,7 +64,11 @@ def unusable_x(table: Table) -> Notice | None:
 
 
 def _has_values(column: Column) -> bool:
-    return bool(column.numbered) if column.kind == "text" else not np.isnan(column.values).all()
+    if column.numbered:
+        # Labels that repeat, such as Run 1 or Q1, name groups of rows.
+        sample = _glance(column)
+        return column.numbered.timed or len(np.unique(sample)) == len(sample)
+    return column.kind != "text" and not np.isnan(column.values).all()
 
 
 def _glance(column: Column) -> np.ndarray:

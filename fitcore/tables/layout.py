@@ -7,7 +7,7 @@ import numpy as np
 from fitcore.arrays import Ints
 from fitcore.errors import InputError
 from fitcore.tables.block import Block, find_block
-from fitcore.tables.cells import DATE, EMPTY, NUMBER, TEXT
+from fitcore.tables.cells import DATE, DURATION, EMPTY, NUMBER, TEXT
 from fitcore.tables.grid import MAX_COLUMNS, Grid
 from fitcore.tables.header import Header, find_header
 from fitcore.tables.labels import numbered
@@ -73,7 +73,7 @@ def _steps_along_top(layout: Layout) -> Ints:
         return block.columns[:0]
     known = np.isfinite(labels.values)
     steps = block.columns[known]
-    own_x = not known[0] and grid.kinds[block.columns[0], block.rows[0]] == NUMBER
+    own_x = not known[0] and grid.kinds[block.columns[0], block.rows[0]] in (NUMBER, DURATION)
     few = len(block.rows) < (2 if known[0] else 2 * len(steps)) or np.nanmin(labels.values) > 1800
     rising = len(steps) > 2 and (np.diff(labels.values[known]) > 0).all()
     return steps if rising and few and not own_x else steps[:0]

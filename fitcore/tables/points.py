@@ -57,6 +57,10 @@ def select(table: Table, selection: Selection) -> Dataset:
         if table.column(cells.column).axis.name in used:
             reason = f"{cells.column} could not be read"
             data = data.without(np.isin(data.rows, cells.rows), "rows_unreadable", reason)
+    for name in (*selection.variables.values(), selection.y):
+        if labels := table.column(name).numbered:
+            unread = _at(data, table, np.isnan(labels.values))
+            data = data.without(unread, "rows_unreadable", f"{name} has no number")
     return _checked(data, weighted=selection.errors.kind == "weights")
 
 

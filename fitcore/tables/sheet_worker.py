@@ -29,7 +29,9 @@ def as_text(cell: Any) -> str:
         seconds, micro = divmod(abs(cell) // datetime.timedelta(microseconds=1), 10**6)
         sign = "-" if cell.days < 0 else ""
         return f"{sign}{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}.{micro:06}"
-    return str(getattr(cell, "value", cell)).replace("\0", "").strip()
+    text = str(getattr(cell, "value", cell)).replace("\0", "").strip()
+    # This is how ods stores a duration.
+    return re.sub(r"^PT(\d+)H(\d+)M([\d.]+)S$", r"\1:\2:\3", text) if text[:2] == "PT" else text
 
 
 def packed(rows: Rows) -> tuple[bytes, bytes, bytes, bytes, list[str]]:
@@ -103,10 +105,8 @@ def ods_sheets(data: bytes, most_cells: int) -> Iterator[tuple[str, bool, Rows]]
     def content(cell: Any, about: dict[str, str]) -> Any:
         if "value" in about:
             return float(about["value"])
-        if "time-value" in about:
-            return re.sub(r"PT(\d+)H(\d+)M(.*)S", r"\1:\2:\3", about["time-value"])
         shown = " ".join("".join(line.itertext()) for line in cell.iterfind("{*}p"))
-        return about.get("date-value", shown) or None
+        return about.get("date-value") or about.get("time-value", shown) or None
 
     def rows(sheet: Any) -> Iterator[tuple[int, Sequence[Any]]]:
         row = seen = 0

@@ -44,7 +44,8 @@ _DATES = (
     rf"{_DAY}[-/ ]?{_NAME}[-/, ]*{_YEAR}",
     rf"{_NAME}[-/ ]{_DAY}[-/, ]+{_YEAR}",
     rf"(?P<year>0000)[-/ ]{_NAME}(?:[-/ ]{_DAY})?",
-    rf"{_NAME}[-/ ']+{_YEAR}",
+    # Jan-24 is a month, but Jan 24 may as well be a day.
+    rf"{_NAME}(?! 00$)[-/ ']+{_YEAR}",
     r"(?P<year>0000)年(?P<month>00?)月(?:(?P<day>00?)日)?",
     r"(?P<year>0000)(?:[-/]|[- ]?m)(?P<month>00?)",
     r"(?P<month>00?)[-/](?P<year>0000)",

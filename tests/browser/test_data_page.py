@@ -20,3 +20,16 @@ def test_choosing_the_order_of_dates_then_going_on_to_a_fit(user):
     assert user.field("since").get_attribute("placeholder") == "2024-02-01"
     user.click("Fit a polynomial")
     assert user.page.url.endswith("polynomial")
+
+
+def test_stopping_a_long_read_keeps_the_table_that_was_loaded(user):
+    user.open().upload("first.csv", "x,y\n1,2\n2,4\n3,7")
+    # Rows of uneven length are read the slow way.
+    slow = b"1.5,2.5\n1.5,2.5,3.5\n" * 1_000_000
+    file = {"name": "second.csv", "mimeType": "text/csv", "buffer": slow}
+    user.page.locator("input[type=file]").set_input_files(file)
+    user.page.get_by_text("Reading…").wait_for()
+    user.page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
+    user.page.get_by_text("You stopped").wait_for()
+    user.click("Dismiss")
+    assert "You stopped" not in user.text and "first.csv" in user.text

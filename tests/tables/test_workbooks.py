@@ -1,5 +1,6 @@
 import datetime as dt
 import io
+import re
 import struct
 import zipfile
 
@@ -234,3 +235,12 @@ def test_reading_reports_progress_and_can_be_stopped(kind):
 
     with pytest.raises(KeyboardInterrupt):
         read_table(data, progress=stop)
+
+
+def test_a_duration_of_over_a_day_in_ods():
+    def timed(xml):
+        cell = rb'office:value-type="float" office:value="(\d)"'
+        return re.sub(cell, rb'office:value-type="time" office:time-value="PT\g<1>0H00M05S"', xml)
+
+    values = read_table(repacked(ods(), "content.xml", timed)).column("x").values
+    assert (values / np.timedelta64(1, "s")).tolist() == [36_005, 72_005, 108_005]
