@@ -162,6 +162,8 @@ class ColumnReader:
             values = readings[self._day_order(readings, open_order[0])]
         else:
             values = read(bool(self.day_first))
+        if kind == DURATION:
+            values = _with_minutes(values, [g for g, time in groups if time.two_part_clock])
         two_part = kind == DURATION and all(time.two_part_clock for _, time in groups)
         return Typed(values, np.flatnonzero(written & np.isnat(values)), two_part_clock=two_part)
 
@@ -198,6 +200,18 @@ def _stated_errors(
         own = mark if mark in error.places else min(error.places)
         errors[group.positions] = error.values(group.letters, own, sizes.get(error.unit, 1))
     return errors
+
+
+def _with_minutes(durations: NDArray[Any], two_part: list[Group]) -> NDArray[Any]:
+    """In 40:00, 1:00:00, the cells of two parts are minutes and seconds, as only that rises."""
+
+    def rising(values: NDArray[Any]) -> bool:
+        return not (values[1:] < values[:-1]).any()
+
+    minutes = durations.copy()
+    for group in two_part:
+        minutes[group.positions] //= 60
+    return minutes if two_part and rising(minutes) and not rising(durations) else durations
 
 
 def _column_kind(kinds: NDArray[np.int8]) -> int:

@@ -30,7 +30,7 @@ _DATE_PARTS = [
     re.compile(names, re.IGNORECASE)
     for names in (
         "year|yr|yy|yyyy|jahr|年",
-        "month|mon?|mm|monat|月",
+        "month|mon?|mm|monat|月|doy|period",
         "day|dy|dd|tag|日",
         "hour|hr|hh|stunde|时",
         "minute|min?|mm|mn|分",
@@ -182,25 +182,42 @@ def with_assembled_dates(columns: list[Column]) -> tuple[list[Column], Notice | 
     """Columns for the year, the month and any smaller parts give a date, which comes first."""
     if len(columns) < 3 or any(column.kind == "date" for column in columns):
         return columns, None
+    first = next(
+        (at for at, c in enumerate(columns[:3]) if _DATE_PARTS[0].fullmatch(c.axis.name)), 0
+    )
     named = takewhile(
-        lambda pair: pair[0].kind == "number" and pair[1].fullmatch(pair[0].axis.name),
-        zip(columns[:-1], _DATE_PARTS, strict=False),
+        lambda pair: _is_date_part(*pair),
+        zip(columns[first:-1], _DATE_PARTS, strict=False),
     )
     parts = [column for column, _ in named]
+    counts = [part.numbered.values if part.numbered else part.values for part in parts]
     if len(parts) < 2 or not all(
-        ((c.values >= 0) & (c.values <= most) & (c.values == np.floor(c.values))).all()
-        for c, most in zip(parts, (9999, 12, 31, 24, 59), strict=False)
+        ((count >= 0) & (count <= most) & (count == np.floor(count))).all()
+        for count, most in zip(counts, (9999, 366, 31, 24, 59), strict=False)
     ):
         return columns, None
-    given = [column.values.astype(np.int64) for column in parts]
+    given = [count.astype(np.int64) for count in counts]
     year, month, day, hour, minute = given + [np.array(n) for n in (1, 0, 0)[len(given) - 2 :]]
+    if parts[1].axis.name.lower() == "doy":
+        month, hour = np.array(1), 24 * (month - 1)
     dates = calendar_dates(year, month, day) + (60 * hour + minute).astype("m8[m]")
     if np.isnat(dates).any() or year.min() < 1000:
         return columns, None
     notice = Notice(
         "date_assembled", f"Date was put together from {listed(c.axis.name for c in parts)}."
     )
-    return [Column(dates, Axis("Date")), *columns[len(parts) :], *parts], notice
+    others = [column for column in columns if column not in parts]
+    return [Column(dates, Axis("Date")), *others, *parts], notice
+
+
+def _is_date_part(column: Column, names: re.Pattern[str]) -> bool:
+    """A period is a month only where it is written as M01."""
+    name = column.axis.name
+    return bool(names.fullmatch(name)) and (
+        column.numbered.word == "m"
+        if column.numbered
+        else column.kind == "number" and name.lower() != "period"
+    )
 
 
 def with_steps_named(columns: list[Column]) -> list[Column]:

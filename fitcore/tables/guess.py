@@ -22,6 +22,7 @@ _BOOKKEEPING = re.compile(
     re.IGNORECASE,
 )
 _TIME_NAME = re.compile(r"(?:.* )?(?:[Tt]ime|[Dd]ate)|Zeit|时间")
+_VALUE_NAME = re.compile(r"(?:obs_)?value", re.IGNORECASE)
 _GLANCED_ROWS, _GLANCED_COLUMNS = 1000, 200
 
 
@@ -121,8 +122,8 @@ def _likely_x(table: Table, ranked: list[str], needed: int) -> str:
 
 
 def _likely_y(table: Table, ranked: list[str]) -> str:
-    if "y" in ranked:
-        return "y"
+    if said := [name for name in ranked if name == "y" or _VALUE_NAME.fullmatch(name)]:
+        return said[0]
     if len(ranked) > 1 and _is_clock(table.column(ranked[0])):
         ranked = ranked[1:]
     # A percentage beside a count was worked out from it, as the thing of interest.

@@ -17,7 +17,7 @@ _SYMBOL = (
     r"(?:[pnuµμmckMG]?(?:m|s|g|A|V|W|J|N|Pa|Hz|[ΩΩ]|[Oo]hms?|mol|M|L|l|eV|Wh|Ah|bar|rad|sec)"
     r"|[pnuµμm][FHTSC]|hPa|K|h|d|°[CF]?|º[CF]|℃|℉|%|‰|\$|€|£|dBm?|ppm|ppb|rpm|psi|atm|Torr|mmHg"
     r"|Å|AU|a\.u\.)"
-    r"(?:\^?-?[1-3]|[⁻¹²³]+)?"
+    r"(?:(?:\^-?|-)[1-3]|(?<=[ms])[23]|[⁻¹²³]+)?"
 )
 _UNIT = re.compile(
     rf"(?:1|{_SYMBOL})(?:[/·*. ]{_SYMBOL})+|{_SYMBOL}"
@@ -26,6 +26,7 @@ _UNIT = re.compile(
     r"|counts|cps|usd|eur|gbp|lbs?|ft|mph|lux|\d{4} ?= ?100|hertz|arb\.?(?: units?)?)"
 )
 _BRACKETED = re.compile(r"(.*?)[\s_/]*[(\[（]([^\[\]（）]*)[)\]）]")
+_UNIT_INSIDE = re.compile(r"([^()]+) \(([^()]+)\) (\w[^()]*)")
 _AFTER_NAME = re.compile(r"(.+?)(?:\s*/\s*|,\s+|\s+in\s+|\s+)(\S+)")
 _FUNCTIONS = ("ln", "log", "log10", "sqrt", "sin", "cos", "exp")
 _ROWS_ABOVE = 6
@@ -180,7 +181,7 @@ def _groups_above(grid: Grid, row: int, columns: Ints) -> list[str]:
 
 
 def name_and_unit(label: str) -> tuple[str, str]:
-    """Split "Time (s)", "U [V]", "t/ms" or "Length µm"."""
+    """Split "Time (s)", "U [V]", "t/ms", "Length µm" or "Time (s) Run 1"."""
     if len(label) > 200:
         return label, ""
     found = _BRACKETED.fullmatch(label)
@@ -189,6 +190,8 @@ def name_and_unit(label: str) -> tuple[str, str]:
         apart = label[len(found[1])] != "(" and not found[2].isdigit()
         if apart or (_UNIT.fullmatch(found[2]) and found[1] not in _FUNCTIONS):
             return found[1], found[2].strip()
+    if (found := _UNIT_INSIDE.fullmatch(label)) and _UNIT.fullmatch(found[2]):
+        return f"{found[1]} {found[3]}", found[2]
     found = _AFTER_NAME.fullmatch(label)
     if not found or not _UNIT.fullmatch(found[2]):
         return label, ""

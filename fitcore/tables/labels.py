@@ -14,7 +14,7 @@ _LABEL = re.compile(
     r"(?:([^\W\d_]{1,12})[.:=]?[ _#]?)?([-+]?\d{1,9}(?:\.\d+)?) ?([^\W\d_]{0,3})( ?\[\w+\])?"
 )
 _TIME_WORD = re.compile(
-    r"(?:day|week|wk|month|year|yr|fy|hour|min|minute|time|cycle|period|tag|woche|monat|jahr|jour"
+    r"(?:day|week|wk|month|year|yr|fy|hour|min|minute|time|cycle|tag|woche|monat|jahr|jour"
     r"|d[ií]a|semana)s?|第?(?:天|日|周|个?月|年)"
 )
 _GLANCE = 40

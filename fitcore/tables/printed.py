@@ -8,7 +8,7 @@ _COMMON_FACTOR = re.compile(r"\A\s*(?:\w+ =\s*)? *1\.0+(e[-+]\d+) +\*\s*?\n")
 _ANSWER = re.compile(r"\A\s*\w+ =(?= *\r?\n)")
 _FULL_WIDTH_ROW = re.compile(r"^[-－\d.．,;:/% ]*[\d%] *[，；、\u3000]\s?[-－\d]", re.MULTILINE)
 _FULL_WIDTH = str.maketrans("，；、\u3000", ",;, ")
-_TYPESET_END = re.compile(r" *\\\\(?: *\\hline)? *(?=\r?$)", re.MULTILINE)
+_TYPESET_END = re.compile(r"\\\\(?: *\\hline)? *(?=\r?$)", re.MULTILINE)
 _COMPLEX_CELL = re.compile(r"\t\(?(-?\d\.\d+e[-+]\d+(?:dB)?),(-?\d\.\d+e[-+]\d+°?)\)?")
 _NEXT_PAIR = re.compile(r"(?<=\d[)\]]),? *(?=[(\[][-.\d]+, *[-.\d])")
 

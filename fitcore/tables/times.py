@@ -58,6 +58,7 @@ _SPELLED_DURATION = re.compile(
     r"(?=.*[dhm].*0)(?:(?P<days>0{1,5}) ?d ?)?(?:(?P<hour>0{1,6}) ?h ?)?"
     r"(?:(?P<minute>00?) ?m(?:in)? ?)?(?:(?P<second>00?)(?:[.,](?P<fraction>0+))? ?s)?"
 )
+_DOTTED_DAYS = re.compile(r"(?P<days>0{1,3})\.(?P<hour>00):(?P<minute>00):(?P<second>00)")
 _WHOLE_PATTERNS = (
     rf"{_WEEKDAY}{_NAME} +{_DAY} {_CLOCK} (?P<year>0000)",
     r"(?P<year>0000)(?P<month>00)(?P<day>00)[t_](?P<hour>00)(?P<minute>00)(?P<second>00)z?",
@@ -163,7 +164,7 @@ def time_shape(shape: str) -> TimeShape | None:
     lowered = shape.lower()
     if len(lowered) != len(shape) or shape.count("0") < 2:
         return None
-    if spelled := _SPELLED_DURATION.fullmatch(lowered):
+    if spelled := _SPELLED_DURATION.fullmatch(lowered) or _DOTTED_DAYS.fullmatch(shape):
         return _fields_of(spelled)
     if len(shape) > 14 and (whole := _first_match(_WHOLE_PATTERNS, lowered)):
         return _fields_of(whole)

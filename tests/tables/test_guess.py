@@ -69,6 +69,10 @@ def test_what_does_not_displace_the_real_columns(text):
     assert (guess.x, guess.y) == ("c", "A")
 
 
+def test_a_column_called_value_is_y():
+    assert guess_selection(read_table(b"t,code,VALUE\n1,7,2.5\n2,9,4\n3,8,5")).y == "VALUE"
+
+
 def test_position_against_time():
     guess = guess_selection(read_table(b"t,x,v\n0,1,2\n1,3,2.5\n2,6,3"))
     assert (guess.x, guess.y) == ("t", "x")

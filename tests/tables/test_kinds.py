@@ -75,6 +75,11 @@ HEADERS = {
     "over format codes": ("x,y,z\n5s,14n,9n\n1,2.5,1\n2,4.5,1\n3,7.25,2", XY | {"z": [1, 1, 2]}),
     "listed in settings": ("Sig1\tx\nSig2\ty\nRun\t1\nStart\n1\t2.5\n2\t4.5\n3\t7.25", XY),
     "names like multiples": ("1k,10k\n" + BODY, {"1k": XY["x"], "10k": XY["y"]}),
+    "unit inside": ("x,y (m) Run 1\n" + BODY, {"x": XY["x"], "y Run 1 (m)": XY["y"]}),
+    "wells are no units": (
+        "Plate,P1,Kinetic\nx,A1,A2\n1,2.5,1\n2,4.5,1\n3,7.25,2",
+        {"x": XY["x"], "A1": XY["y"], "A2": [1, 1, 2]},
+    ),
     "unit after a slash": ("x,y/(mW/mg)\n" + BODY, {"x": XY["x"], "y (mW/mg)": XY["y"]}),
     "a start and a step beside the units": (
         "X,CH1,Start,Increment,\nSequence,Volt,1,2\n0,2.5,\n1,4.5,\n2,3,",

@@ -126,6 +126,8 @@ def test_a_column_of_units_beside_the_numbers():
         ("week,v\n2021-W01,1\n2021-W02,2", "2021-01-04"),
         ("week,v\n2020-W01,1\n2020-W02,2", "2019-12-30"),
         ("#YY MM DD hh mm v\n2021 07 14 21 40 1.5\n2021 07 14 22 00 2.5", "2021-07-14T21:40"),
+        ("Site,YEAR,DOY,v\nA,2024,366,1.5\nA,2025,1,2.5", "2024-12-31"),
+        ("Id,Year,Period,v\nA,2024,M12,1.5\nA,2025,M01,2.5", "2024-12-01"),
         ("Year,Month,v\n2021,7,1.5\n2021,8,2.5", "2021-07-01"),
     ],
 )
@@ -269,3 +271,15 @@ def test_a_date_in_three_columns():
     table = read_table(b"Year,Month,Day,T\n2020,2,28,1.5\n2020,3,1,2.5")
     assert table.names == ("Date", "T", "Year", "Month", "Day")
     assert table.column("Date").values[1] == np.datetime64("2020-03-01")
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["20:00", "40:00", "1:00:00"], [1200, 2400, 3600]),
+        (["9:00", "9:30:15", "10:00"], [32_400, 34_215, 36_000]),
+        (["23:00:00", "1.00:30:00"], [82_800, 88_200]),
+    ],
+)
+def test_elapsed_times_that_gain_a_part(cells, seconds):
+    assert (table_of(cells).column("v").values / np.timedelta64(1, "s")).tolist() == seconds
