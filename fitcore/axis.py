@@ -1,5 +1,6 @@
 """What the numbers of a column mean: their name, their unit and, for dates, their origin."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,6 +43,9 @@ class Axis:
 
     def numbers(self, values: Any) -> Floats:
         """Numbers, dates or durations as numbers on this axis."""
+        if self.origin and isinstance(values, str):
+            with suppress(ValueError):
+                values = values if values.isdigit() else np.datetime64(values)
         times = _as_times(values)
         if times is None:
             return as_floats(values, self.name)
@@ -72,7 +76,7 @@ def _as_times(values: Any) -> NDArray[Any] | None:
     except ValueError:
         return None
     if array.dtype.kind == "O" and array.size:
-        first = array.flat[0]
+        first = next((cell for cell in array.flat if not isinstance(cell, float | None)), None)
         if hasattr(first, "toordinal") or hasattr(first, "total_seconds"):
             import pandas as pd
 

@@ -66,6 +66,12 @@ class Dataset:
     def x_range(self) -> tuple[float, float]:
         return float(self.x.min()), float(self.x.max())
 
+    @property
+    def is_far_from_zero(self) -> bool:
+        """As years and Unix times are, for their range."""
+        low, high = self.x_range
+        return min(abs(low), abs(high)) > 20 * (high - low)
+
     @cached_property
     def rows(self) -> Ints:
         """Each point's row number in the user's file, counted from 1."""
@@ -227,7 +233,9 @@ def _column(values: Floats, name: str, count: int | None = None) -> Floats:
             "Give one of each per row."
         )
     # A copy, so that a fit does not change when the caller reuses the array.
-    return values.copy() if values.flags.writeable else np.ascontiguousarray(values)
+    owner = values.base if isinstance(values.base, np.ndarray) else values
+    frozen = owner.flags.owndata and not owner.flags.writeable
+    return np.ascontiguousarray(values) if frozen else values.copy()
 
 
 def _errors(values: Any, name: str, count: int) -> Floats | None:

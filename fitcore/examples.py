@@ -98,7 +98,7 @@ def _revenue() -> dict[str, Any]:
 
 
 def _dates(count: int) -> Any:
-    return (np.datetime64("2025-03-01") + np.arange(count)).astype(str)
+    return (np.datetime64("2025-03-01") + np.arange(count).astype("m8[D]")).astype(str)
 
 
 def _bore() -> dict[str, Floats]:

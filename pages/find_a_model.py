@@ -41,6 +41,7 @@ def model_card(model: LibraryModel, title: str, key: str) -> None:
             st.subheader(title, anchor=False)
             st.caption(plain(model.about))
         if st.button("Open in Custom function", key=key, icon=":material/edit:"):
+            state.remember("custom.library_model", model)
             open_model(as_formula(model))
 
 
@@ -88,7 +89,7 @@ def choice_form(ranking: Ranking) -> tuple[LibraryModel, list[str]]:
         options=[other for other in rows if other != name],
         select_all=False,
     )
-    return library_model(name), overlaid
+    return ranking.trial(name).model, overlaid
 
 
 def show_ranking(current: Current, ranking: Ranking) -> None:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fitcore.analysis.curves import CurveSet, Stack
+from fitcore.analysis.joint_fit import fit_jointly
 from fitcore.analysis.stack_fit import BatchJob, Rows, fit_stack, total_squares
-from fitcore.analysis.stack_starts import Starts, shared_start
+from fitcore.analysis.stack_starts import Starts
 from fitcore.arrays import Floats, Mask
 from fitcore.dataset import Dataset
 from fitcore.errors import InputError
@@ -22,7 +23,6 @@ from fitcore.progress import Progress, part_of, silent
 from fitcore.results.curve import Curve
 from fitcore.results.display import Displayed
 from fitcore.results.fit import Fit
-from fitcore.solvers.stacked import solve_jointly
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,7 +146,7 @@ def fit_many(
     """
     curves = CurveSet(formula, x, Y, sigma, weights, labels)
     model, given = constrained_curve(curves.formula, start, bounds, fixed)
-    shared = (shared,) if isinstance(shared, str) else tuple(shared)
+    shared = (shared,) if isinstance(shared, str) else tuple(shared or ())
     if not model.free:
         raise InputError("Every parameter is fixed, so there is nothing to fit.")
     if unknown := [name for name in shared if name not in model.free]:
@@ -163,7 +163,7 @@ def fit_many(
     with np.errstate(all="ignore"):
         starts = Starts(job, curves.stacks, given, part_of(progress, 0, 10))
         if shared:
-            notices += _fit_jointly(job, curves.stacks, starts, shared, rows, progress)
+            notices += fit_jointly(job, curves.stacks, starts, shared, rows, progress)
         else:
             for stack, part in _fit_apart(job, curves.stacks, starts, executor, progress):
                 rows.put(stack.members, part)
@@ -211,63 +211,3 @@ def _fit_apart(
     finally:
         for future in futures:
             future.cancel()
-
-
-def _fit_jointly(
-    job: BatchJob,
-    stacks: list[Stack],
-    starts: Starts,
-    names: tuple[str, ...],
-    rows: Rows,
-    progress: Progress,
-) -> list[Notice]:
-    if job.problem(stacks[0]).structure.jumps:
-        raise InputError(
-            "Parameters cannot be shared in a formula with jumps. Use a smooth step such as tanh."
-        )
-    shared = np.isin(job.curve.free, names)
-    begun = shared_start(job, stacks, starts, shared, part_of(progress, 0, 2))
-    kept, values = [], []
-    for stack, swarm in zip(stacks, begun, strict=True):
-        usable = np.isfinite(swarm.cost) & (stack.counts >= max((~shared).sum(), 1))
-        for member in stack.members[~usable]:
-            rows.notes[member] = (
-                "It has too few points, or the formula is not defined at all of them."
-            )
-        if usable.any():
-            kept.append(stack.take(usable))
-            values.append(swarm.values[usable])
-    if not kept:
-        return []
-    found = solve_jointly(
-        [job.problem(stack) for stack in kept],
-        np.concatenate(values),
-        shared,
-        part_of(progress, 1, 2),
-    )
-    members = np.concatenate([stack.members for stack in kept])
-    if not found.converged:
-        for member in members:
-            rows.notes[member] = (
-                "The joint fit did not converge. Share fewer parameters, or give start values."
-            )
-        return []
-    dof = sum(int(stack.counts.sum()) for stack in kept) - int(
-        shared.sum() + len(members) * (~shared).sum()
-    )
-    variance = 1.0 if job.absolute else found.costs.sum() / dof if dof > 0 else np.nan
-    errors = np.sqrt(found.variances * variance)
-    notes = [
-        f"No error exists for {listed(np.array(job.curve.free)[absent])}: at a bound, or not "
-        "determined."
-        if absent.any()
-        else ""
-        for absent in np.isnan(errors)
-    ]
-    rows.put(members, Rows(found.values, errors, found.costs, np.full(len(members), dof), notes))
-    message = (
-        f"One value of {listed(names)} serves all curves. The joint fit has an RSS of "
-        f"{found.costs.sum():.6g} on {dof:,} degrees of freedom"
-        + ("." if job.absolute else ", and takes the noise to be alike in all curves.")
-    )
-    return [Notice("shared_parameters", message)]

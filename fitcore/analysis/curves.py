@@ -69,6 +69,15 @@ class CurveSet:
             )
         else:
             names, self.rows = _labelled_rows(rows)
+            if isinstance(x, Mapping) and list(x) == names:
+                self.x = list(x.values())
+            self.errors = {
+                name: e.to_numpy() if hasattr(e, "columns") else e
+                for name, e in self.errors.items()
+            }
+            for name, values in {"x": self.x, **self.errors}.items():
+                if _has_rows(values) and len(values) != len(names):
+                    raise InputError(f"{name} has {len(values)} rows, and Y has {len(names)}.")
         self.labels = names if labels is None else list(labels)
         if not names or len(self.labels) != len(names):
             raise InputError(
@@ -94,6 +103,8 @@ class CurveSet:
         if self.ready is not None or not isinstance(self.rows, np.ndarray) or _has_rows(self.x):
             return None
         y = self.rows
+        if np.ndim(self.x) == 1 and len(y) == len(self.x) != y.shape[1]:
+            raise InputError("Y has a curve in each column, and needs one in each row. Pass Y.T.")
         shared = {
             name: None if _has_rows(values) else values for name, values in self.errors.items()
         }
@@ -115,12 +126,16 @@ class CurveSet:
         stacks = []
         for rows in row_blocks(len(y), max(1, _STACK_CELLS // len(order))):
             part, weight = y[rows].take(order, axis=1), rows_of(scale, rows)
+            own_columns = columns
             if not (present := np.isfinite(part)).all():
+                # The formula may be undefined where a point is missing, so that x is not used.
+                spare = np.argmax(present, axis=1)[:, None]
+                own_columns = {name: np.where(present, x, x[spare]) for name, x in columns.items()}
                 part, weight = (
                     np.where(present, part, 0.0),
                     present * (1.0 if weight is None else weight),
                 )
-            stacks.append(Stack(np.arange(rows.start, rows.stop), columns, part, weight))
+            stacks.append(Stack(np.arange(rows.start, rows.stop), own_columns, part, weight))
         return formula, stacks
 
     def _one_by_one(self) -> tuple[Formula, list[Stack]]:
@@ -149,7 +164,7 @@ def _labelled_rows(rows: Any) -> tuple[list[Any], Any]:
     if not _has_rows(rows):
         raise InputError("Y must have a curve in each row, and at least one row.")
     try:
-        return list(range(len(rows))), as_floats(rows, "Y")
+        return list(range(len(rows))), as_floats(rows, "Y").copy()
     except InputError:
         return list(range(len(rows))), list(rows)
 
@@ -166,11 +181,7 @@ def _has_rows(values: Any) -> bool:
 
 
 def _own(values: Any, index: int) -> Any:
-    if not _has_rows(values):
-        return values
-    if index >= len(values):
-        raise InputError(f"x or the errors have {len(values)} rows, which is fewer than Y has.")
-    return values[index]
+    return values[index] if _has_rows(values) else values
 
 
 def _alike(curves: Mapping[int, Dataset]) -> Iterator[list[int]]:

@@ -94,6 +94,10 @@ def select_degree(
             scores = scorer.leaving_one_out()
         columns = scorer.columns(scores)
         usable = np.logical_and.accumulate(np.isfinite(columns["repeated_rmse"]))
+        if method in ("aicc", "bic"):
+            # As the spare points run out, BIC falls without end and AICc ceases to exist.
+            most = max(3, len(data) // 3) if method == "bic" else len(data) - 3
+            usable &= np.arange(len(usable)) < most
         usable[0] = True
         columns = {name: values[usable] for name, values in columns.items()}
         if method in ("aicc", "bic"):

@@ -112,7 +112,9 @@ def bootstrap_intervals(
     """
     _require_result(fit)
     fit.estimate.multiplier(level)
-    if not isinstance(resamples, int) or not 50 <= resamples <= MAX_RESAMPLES:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
+    if not isinstance(resamples, int | np.integer) or not 50 <= resamples <= MAX_RESAMPLES:
         raise InputError(
             f"The number of resamples must be a whole number from 50 to {MAX_RESAMPLES:,}."
         )

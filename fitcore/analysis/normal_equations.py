@@ -32,11 +32,6 @@ class NormalEquations:
     def digits_lost_by_inverting(self) -> float:
         return min(16.0, 2 * float(np.log10(self.condition)))
 
-    @property
-    def digits_lost_in_our_basis(self) -> float:
-        """Before refinement wins them back."""
-        return min(16.0, float(np.log10(self.solved_condition)))
-
 
 def normal_equations(fit: Fit) -> NormalEquations:
     curve, data = fit.curve, fit.data

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fitcore.arrays import Floats
+from fitcore.axis import Axis
 from fitcore.errors import InputError
 from fitcore.results.checks import pole_inside
 from fitcore.results.curve import Curve
@@ -42,13 +43,18 @@ def _only_variable(fit: Fit) -> str:
     return fit.curve.variables[0]
 
 
+def _one_number(value: Any, axis: Axis, what: str) -> float:
+    number = axis.numbers(value)
+    if number.size != 1 or not np.isfinite(number).all():
+        raise InputError(f"{what} must be one finite number.")
+    return float(number.item())
+
+
 def _ends(fit: Fit, low: Any, high: Any) -> tuple[float, float]:
     first, last = (
-        default if end is None else float(fit.data.x_axis.numbers(end))
+        default if end is None else _one_number(end, fit.data.x_axis, "Each end of the range")
         for end, default in zip((low, high), fit.data.x_range, strict=True)
     )
-    if not (math.isfinite(first) and math.isfinite(last)):
-        raise InputError("Both ends of the range must be finite numbers.")
     return first, last
 
 
@@ -112,8 +118,7 @@ def solve_for_x(
     "prediction" band for a y that is itself one measurement.
     """
     name, (low, high) = _only_variable(fit), sorted(_ends(fit, low, high))
-    if not math.isfinite(y):
-        raise InputError("The y to solve for must be a finite number.")
+    y = _one_number(y, fit.data.y_axis, "The y to solve for")
     slope = fit.curve.slope(name)
 
     def miss(x: Floats) -> Floats:
@@ -132,7 +137,10 @@ def solve_for_x(
     roots = roots[np.abs(miss(roots)) <= 1e-6 * size] if not fit.estimate.edges else roots
     touching = np.concatenate([turns, grid[[0, -1]]])
     roots = np.sort(np.concatenate([roots, touching[np.abs(miss(touching)) <= 1e-14 * size]]))
-    roots = roots[np.diff(roots, prepend=-np.inf) > 1e-7 * (high - low)]
+    # Two roots are one if the curve between them never leaves y by more than rounding.
+    roots = np.delete(
+        roots, 1 + np.flatnonzero(np.abs(miss(roots[1:] / 2 + roots[:-1] / 2)) <= 1e-14 * size)
+    )
     if len(roots) > _MOST_ROOTS:
         raise InputError(
             f"The curve equals {y:g} more than {_MOST_ROOTS:,} times. Narrow the range."
@@ -157,6 +165,11 @@ def solve_for_x(
         np.where(np.isnan(upper), np.nan, roots),
     )
     errors[~np.isfinite(errors)] = np.nan
+    if (jumps := np.abs(miss(roots)) > 1e-6 * size).any():
+        # A jump across y can lie anywhere between the points on either side.
+        points = np.concatenate([[-np.inf], fit.data.x[fit.data.order], [np.inf]])
+        beyond_jump = np.searchsorted(points, roots[jumps])
+        spans[:, jumps], errors[jumps] = points[[beyond_jump - 1, beyond_jump]], np.nan
     return [Quantity(*map(float, row)) for row in zip(roots, errors, *spans, strict=True)]
 
 

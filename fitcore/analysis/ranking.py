@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 MAX_COMPARED_ROWS = 10_000
 FEWEST_POINTS = 4
-_FAR_FROM_ZERO = 50
 _FIRST_LOOK = Effort(rounds=1, patience=1)
 _SECOND_LOOKS = 10
 _FLAWS = (
@@ -63,7 +62,7 @@ class Ranking(Displayed):
     def trial(self, name: str) -> Trial:
         model = library_model(name)
         for trial in (*(place.trial for place in self.places), *self.skipped):
-            if trial.model is model:
+            if trial.model.name == model.name:
                 return trial
         raise InputError(f"{model.name} was not among the models tried.")
 
@@ -134,6 +133,8 @@ def rank_models(
     compared = _compared_rows(data)
     folds = _folds(compared)
     chosen = _chosen(models, fields)
+    if data.is_far_from_zero:
+        chosen = [model.counted_from(data.x_range[0]) for model in chosen]
     names, trials = {model.name for model in chosen}, {}
     for done, model in enumerate(chosen):
         progress(0.75 * done / len(chosen))
@@ -271,11 +272,10 @@ def _about_models(places: Sequence[Place], skipped: Sequence[Trial], best: Fit) 
 
 
 def _about_data(data: Dataset, compared: Dataset) -> Iterator[Notice]:
-    low, high = data.x_range
-    if min(abs(low), abs(high)) > _FAR_FROM_ZERO * (high - low):
+    if data.is_far_from_zero:
         message = (
-            "x is far from zero for so short a range, and many models start from x = 0. If its "
-            f"origin means nothing, rank on x − {low:.12g} instead."
+            "x is far from zero for so short a range. Models that start at x = 0, such as decays, "
+            f"start at {data.x_range[0]:.12g} here, as their formulas show."
         )
         yield Notice("x_far_from_zero", message)
     if len(data) < 7:

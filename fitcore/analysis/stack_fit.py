@@ -5,23 +5,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import fdtrc
 
 from fitcore.analysis.curves import Stack
 from fitcore.arrays import Floats, Mask
 from fitcore.errors import InputError
+from fitcore.formula.program import evaluate
 from fitcore.models.formula import fit_formula
 from fitcore.progress import Progress, silent
+from fitcore.results.checks import PATTERN, could_be_chance, divisors
 from fitcore.results.curve import Curve
 from fitcore.results.fit import Fit
+from fitcore.results.verdicts import chi_square_notices
 from fitcore.solvers.problem import Problem
 from fitcore.solvers.search.conventions import Conventions
-from fitcore.solvers.stacked import TRUSTED_INFLATION, inverted, normal_equations
-from fitcore.solvers.swarm import Swarm, improve
+from fitcore.solvers.stacked import TRUSTED_INFLATION, inverted, linearised
+from fitcore.solvers.swarm import Swarm, improve, with_signs_of
 
 # When a model misfits every curve alike, searching each one again would find nothing.
 _FRUITLESS_SEARCHES = 3
-_PATTERN = "The residuals follow a pattern along x, so the errors are too small."
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,65 +94,89 @@ def fit_stack(
     progress: Progress = silent,
 ) -> Rows:
     rows = Rows.blank(len(stack.y), len(job.curve.free))
-    sound = patterned = np.zeros(len(stack.y), bool)
+    sound = suspect = np.zeros(len(stack.y), bool)
     with np.errstate(all="ignore"):
-        total = total_squares(stack)
         if starts:
-            sound, patterned = _together(job, stack, starts, conventions, total, rows)
+            sound, suspect = _together(job, stack, starts, conventions, rows)
         for row in np.flatnonzero(~sound):
             progress(row / len(sound))
             rows.put([row], _alone(job, stack, int(row), progress))
         fruitless = 0
         for row in sorted(
-            np.flatnonzero(sound & patterned), key=lambda at: -rows.rss[at] / total[at]
+            np.flatnonzero(sound & suspect), key=lambda at: -rows.rss[at] / rows.dof[at]
         ):
-            rows.notes[row] = _PATTERN
-            if fruitless < _FRUITLESS_SEARCHES:
-                again = _alone(job, stack, int(row), progress)
-                fruitless = 0 if again.rss[0] < rows.rss[row] * (1 - 1e-6) else fruitless + 1
-                if again.rss[0] <= rows.rss[row] * (1 + 1e-6):
-                    rows.put([row], again)
+            again = _alone(job, stack, int(row), progress)
+            fruitless = 0 if again.rss[0] < rows.rss[row] * (1 - 1e-6) else fruitless + 1
+            if again.rss[0] <= rows.rss[row] * (1 + 1e-6):
+                rows.put([row], again)
+            if fruitless == _FRUITLESS_SEARCHES:
+                break
     return rows
 
 
+def leave_pattern(stack: Stack, residuals: Floats, total: Floats) -> Mask:
+    """A quick test for a whole stack: whether neighbouring residuals agree too well."""
+    rss, counts = np.vecdot(residuals, residuals), stack.counts
+    agreement = np.vecdot(residuals[:, 1:], residuals[:, :-1]) / rss
+    return np.asarray((rss > 1e-20 * total) & (agreement > np.minimum(3.3 / np.sqrt(counts), 0.55)))
+
+
 def _together(
-    job: BatchJob,
-    stack: Stack,
-    starts: list[Floats],
-    conventions: Conventions | None,
-    total: Floats,
-    rows: Rows,
+    job: BatchJob, stack: Stack, starts: list[Floats], conventions: Conventions | None, rows: Rows
 ) -> tuple[Mask, Mask]:
-    """Fill `rows`, and say which can be trusted and which leave a pattern."""
-    problem, size = job.problem(stack), len(job.curve.free)
-    swarm = best_of(problem, starts)
-    values = conventions.tidy(swarm.values) if conventions else swarm.values
-    grams, residuals = normal_equations(problem, values)
+    """Fill `rows`. Returns which curves can be trusted, and which may have a better minimum."""
+    problem, size, total = job.problem(stack), len(job.curve.free), total_squares(stack)
+    swarm, structure = best_of(problem, starts), problem.structure
+    if conventions:
+        values = conventions.tidy(swarm.values)
+    else:
+        values = with_signs_of(job.curve.values, problem, swarm.values, swarm.cost)
+    matrix = linearised(problem, values)
+    grams = np.moveaxis(np.vecdot(matrix[:, None], matrix), -1, 0)
     inverse, inflation = inverted(grams[:, :-1, :-1])
     step = np.matvec(inverse, grams[:, :-1, -1])
     gain = np.vecdot(step, grams[:, :-1, -1])
     rows.values[:], rows.rss[:] = values + step, np.maximum(grams[:, -1, -1] - gain, 0)
     rows.dof[:] = stack.counts - size
-    variance = np.ones(len(values)) if job.absolute else rows.rss / rows.dof
-    rows.errors[:] = np.sqrt(np.einsum("kii->ki", inverse) * variance[:, None])
-    exact = rows.rss <= 1e-20 * total
-    nonlinear = problem.structure.nonlinear
-    sound = (
-        swarm.settled & (rows.dof > 0) & np.isfinite(rows.rss) & ((gain <= 1e-6 * rows.rss) | exact)
+    scatter = rows.rss / rows.dof
+    rows.errors[:] = np.sqrt(
+        np.einsum("kii->ki", inverse) * (1 if job.absolute else scatter[:, None])
     )
+    exact, sizes = rows.rss <= 1e-20 * total, np.abs(rows.values)
+    sound = swarm.settled & (rows.dof > 0) & ((gain <= 1e-6 * rows.rss) | exact)
+    inside = (problem.lower < rows.values) & (rows.values < problem.upper)
+    sound &= (inside & (inflation < TRUSTED_INFLATION)).all(axis=1)
+    sound &= (rows.errors < 10 * sizes)[:, structure.nonlinear].all(axis=1)
     sound &= (
-        (inflation < TRUSTED_INFLATION)
-        & (problem.lower < rows.values)
-        & (rows.values < problem.upper)
-    ).all(axis=1)
-    sound &= (rows.errors[:, nonlinear] < 10 * np.abs(rows.values[:, nonlinear])).all(axis=1)
-    weak = np.flatnonzero(sound & ~(rows.rss < total / 2))
-    ratio = (total - rows.rss)[weak] / max(size - 1, 1) / (rows.rss / rows.dof)[weak]
-    sound[weak] = fdtrc(max(size - 1, 1), rows.dof[weak], ratio) < 0.05 / stack.counts[weak]
-    neighbours = np.vecdot(residuals[:, 1:], residuals[:, :-1]) / grams[:, -1, -1]
-    return sound, ~exact & (
-        neighbours * np.sqrt(stack.counts) > np.minimum(3.3, 0.55 * np.sqrt(stack.counts))
+        ((rows.errors > sizes) & (inflation > 100)).sum(axis=1) < 2 if structure.nonlinear else True
     )
+    weak = np.flatnonzero(~(rows.rss <= 0.1 * total))
+    sound[weak] &= ~could_be_chance(
+        rows.rss[weak], total[weak], stack.counts[weak], size, structure
+    )
+    sound &= ~_divides_by_zero(problem, rows.values)
+    suspect = leave_pattern(stack, matrix[-1], total)
+    for row in np.flatnonzero(suspect):
+        rows.notes[row] = PATTERN.message
+    for row in np.flatnonzero(sound) if job.absolute else ():
+        told = [rows.notes[row], *map(str, chi_square_notices(rows.rss[row], rows.dof[row]))]
+        rows.notes[row] = " ".join(filter(None, told))
+    if conventions and len(structure.nonlinear) > 1 and sound.any():
+        # A catalogue's start can miss a small feature, which leaves no pattern to speak of.
+        spiked = np.abs(matrix[-1]).max(axis=1) ** 2 > 20 * scatter
+        faint = (sizes < 3 * rows.errors)[:, structure.amplitudes].any(axis=1)
+        worse = scatter > np.median(scatter[sound]) * (1 + 5.5 / np.sqrt(rows.dof))
+        suspect |= ~exact & (spiked | faint | worse)
+    return sound, suspect
+
+
+def _divides_by_zero(stack: Problem, values: Floats) -> Mask:
+    """Whether a divisor changes sign among a curve's points, which may mean a pole."""
+    crossing = np.zeros(len(values), bool)
+    for divisor in divisors(stack.tree, next(iter(stack.columns))):
+        below = evaluate(divisor, stack.environment(values.T[:, :, None]))
+        crossing |= (below.min(axis=-1) < 0) & (below.max(axis=-1) > 0)
+    return crossing
 
 
 def _alone(job: BatchJob, stack: Stack, row: int, progress: Progress) -> Rows:

@@ -114,7 +114,15 @@ class Parser:
             base = self.atom()
             if not self.take("^"):
                 return base
-            return call("exp", self.run()) if natural else call("pow", base, self.signed())
+            bracketed = self.next.is_sign(*_CLOSERS)
+            power = self.run() if natural else self.signed()
+            if not bracketed and self.next.is_sign("/") and (natural or power is ONE):
+                self.note(
+                    "power_order",
+                    "A power ends before /: e^-x/2 is (e^-x)/2, and x^1/2 is x/2. Bracket the "
+                    "whole power if that is meant.",
+                )
+            return call("exp", power) if natural else call("pow", base, power)
 
     def run(self) -> Node:
         """Factors written with nothing between them, as in e^-2x and sin 2x."""

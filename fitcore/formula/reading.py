@@ -53,6 +53,14 @@ def _parse(text: str, offered: tuple[str, ...] | None) -> Formula:
     if tokens[0].kind == "end":
         raise InputError("The formula is empty. Type one such as a*exp(-x/tau) + c.")
     notices: list[Notice] = []
+    tokens = list(_with_indices_joined(tokens, notices))
+    again = [token for token in tokens if token.text == output and output in ("y", "Y")]
+    if again and tokens[0].position > text.find("=") > 0 and output not in (offered or declared):
+        reason = (
+            f"{output} stands on both sides. Solve for it, or fit an implicit curve on the Shapes "
+            "page."
+        )
+        raise FormulaError(reason, text, again[0].position)
     if offered is None:
         offered = declared or _likely_variables(tokens, notices)
     tokens = [
@@ -71,6 +79,29 @@ def _parse(text: str, offered: tuple[str, ...] | None) -> Formula:
     used = tuple(name for name in offered if name in names)
     notes = tuple(dict.fromkeys([*notices, *parser.notices.values()]))
     return Formula(text, tree, used, parameters, output, notes)
+
+
+def _with_indices_joined(tokens: list[Token], notices: list[Notice]) -> Iterator[Token]:
+    """p[0], b(1) and a_{max} are names, as in SciPy, MATLAB and LaTeX."""
+    at = 0
+    while at < len(tokens):
+        name, *rest = tokens[at : at + 4]
+        joined = False
+        if name.kind == "name" and len(rest) == 3 and name.text.lower() not in (*SPELLINGS, "pi"):
+            opener, index, closer = rest
+            brackets = opener.text + closer.text
+            numbered = index.kind == "number" and index.text.isdigit()
+            joined = not opener.spaced and (
+                (numbered and brackets in ("[]", "()"))
+                or (name.text.endswith("_") and brackets == "{}" and index.text.isalnum())
+            )
+        if joined:
+            message = f"{name.text}{opener.text}{index.text}{closer.text} is read as one name."
+            if not any(notice.code == "name_indexed" for notice in notices):
+                notices.append(Notice("name_indexed", message))
+            name = replace(name, text=name.text + index.text)
+        yield name
+        at += 4 if joined else 1
 
 
 def _called(tokens: list[Token], offered: Collection[str]) -> set[str]:

@@ -53,7 +53,15 @@ def fit_formula(
     if job.problem.structure.nonlinear:
         return job.from_start(given, always_search) if given else job.searched(job.search({}))
     # A formula that is linear in its parameters has one minimum, and needs no search.
-    solved = (PolynomialCurve.standing_for(curve, data) or curve).refit(data, progress)
+    solved = None
+    refined = job.problem.bounded and (loss or data.x_sigma is not None)
+    if not refined and (polynomial := PolynomialCurve.standing_for(curve, data)):
+        solved = polynomial.refit(data)
+        if job.problem.bounded:
+            values = np.array([*solved.curve.parameters()[0].values()])
+            solved = solved if job.problem.within_bounds(values) else None
+    if not solved:
+        solved = curve.refit(data, progress)
     if not np.isfinite(solved.residuals).all():
         raise job.undefined()
     return job.finished(solved)

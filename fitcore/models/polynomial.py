@@ -72,8 +72,7 @@ class PolynomialCurve(Curve):
     def standing_for(cls, curve: Curve, data: Dataset) -> Self | None:
         """A typed formula in consecutive powers of x, which keeps far more digits in this form."""
         problem = curve.problem(data)
-        plain = not (problem.bounded or curve.constants) and problem.structure.offset is ZERO
-        if not plain or len(curve.variables) > 1:
+        if curve.constants or problem.structure.offset is not ZERO or len(curve.variables) > 1:
             return None
         monomials = (_monomial(slope, curve.variables[0]) for slope in problem.structure.slopes)
         powers, multipliers = zip(*monomials, strict=True)

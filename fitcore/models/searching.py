@@ -1,6 +1,6 @@
 """Which minimum a nonlinear fit reports: the one near the start, or the one that a search finds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,10 +20,10 @@ from fitcore.results.fit import Evidence, Fit, Minimum
 from fitcore.solvers.edges import solve_near
 from fitcore.solvers.local import Solution
 from fitcore.solvers.problem import Problem
-from fitcore.solvers.robust import robust_noise
+from fitcore.solvers.robust import misfits
 from fitcore.solvers.search.explore import Effort, ties
 from fitcore.solvers.search.minimum import Found, find_minimum
-from fitcore.solvers.swarm import screen
+from fitcore.solvers.swarm import with_signs_of
 
 _CLEARLY_BETTER_CHI_SQUARE = 6.0
 _MISFIT = ("residual_structure", "pole_in_range", "barely_determined")
@@ -44,24 +44,23 @@ class Job:
     def problem(self) -> Problem:
         return self.curve.problem(self.data)
 
-    def finished(self, solved: Solved, *findings: Notice) -> Fit:
-        return finish(self.formula, self.data, solved, self.loss, findings, self.progress)
+    def finished(self, solved: Solved, *findings: Notice, starts: Sequence[Floats] = ()) -> Fit:
+        return finish(self.formula, self.data, solved, self.loss, findings, self.progress, starts)
 
     def _solved(self, solution: Solution) -> Solved:
         return self.curve.solved(self.problem, solution)
 
     def search(self, given: Mapping[str, float]) -> Found | None:
-        found = find_minimum(self.problem, given, self.effort, self.progress)
-        if not self.loss or len(self.curve.variables) > 1 or len(self.data) < 8:
-            return found
-        # Outliers can capture the search, so it also runs with them smoothed away.
-        smoothed = replace(self.problem, y=_running_median(self.data))
-        both = filter(None, (found, find_minimum(smoothed, given, self.effort, self.progress)))
-        return min(both, key=lambda each: self._robust_size(each.best), default=None)
+        return find_minimum(self.problem, given, self.effort, self.progress)
 
-    def _robust_size(self, solution: Solution) -> float:
-        residuals = self.problem.weighted(self._solved(solution).residuals)
-        return robust_noise(residuals, len(solution.values))
+    def _clean_starts(self, given: Mapping[str, float]) -> list[Floats]:
+        """Outliers can capture a search, so a robust fit also searches with them smoothed away."""
+        if not self.loss or len(self.curve.variables) > 1:
+            return []
+        widths = (width for width in (5, 11) if len(self.data) >= 3 * width - 7)
+        smoothed = (replace(self.problem, y=_running_median(self.data, width)) for width in widths)
+        found = (find_minimum(each, given, self.effort, self.progress) for each in smoothed)
+        return [each.best.values for each in found if each]
 
     def searched(self, found: Found | None, *findings: Notice) -> Fit:
         if not found:
@@ -74,7 +73,7 @@ class Job:
                 "cover them. Add data, or use bounds to rule one answer out."
             )
             findings += (Notice("rival_minimum", message, "warning"),)
-        fit = self.finished(self._solved(found.best), *findings)
+        fit = self.finished(self._solved(found.best), *findings, starts=self._clean_starts({}))
         return replace(fit, evidence=Evidence(found.screened, found.improved, found.agreed, rivals))
 
     def from_start(self, given: Mapping[str, float], always_search: bool) -> Fit:
@@ -86,20 +85,30 @@ class Job:
         )
         if not near or near.cost == np.inf:
             return self.searched(self.search({}), abandoned)
-        fit = self.finished(self._solved(near))
+        full = len(given) == len(self.curve.free)
+        starts = [self.curve.values] if full else self._clean_starts(given)
+        fit = self.finished(self._solved(near), starts=starts)
         degenerate = _degenerate(fit)
         found = self.search({}) if degenerate or always_search or fit.has_notice(*_MISFIT) else None
         if not found:
             return fit
         evidence = Evidence(found.screened, found.improved, found.agreed)
-        if not self._beats(found.best, near, fit, degenerate):
+        if self.loss:
+            other = self.searched(found, abandoned)
+            scores = misfits([each.estimate.weighted_residuals for each in (fit, other)], 0)
+            beaten = scores[1] < scores[0] + (3 if fit.failed else -3)
+            if other.failed or not beaten:
+                return fit
+            better = Minimum(other.params, other.rss)
+        elif self._beats(found.best, near, fit, degenerate):
+            better = self._minimum(found.best)
+        else:
             agrees = ties(
                 max(near.cost, found.best.cost), min(near.cost, found.best.cost), self.problem
             )
             return replace(fit, evidence=evidence) if agrees else fit
         if degenerate:
-            return self.searched(found, abandoned)
-        better = self._minimum(found.best)
+            return other if self.loss else self.searched(found, abandoned)
         message = (
             "This is the minimum near the start values, but a clearly better one exists "
             f"({_described(better)}). Remove the start values to get it."
@@ -112,15 +121,13 @@ class Job:
         """From a full start. A width that crossed zero for no gain gets its sign back."""
         problem, start = self.problem, self.curve.values
         solution = solve_near(problem, start, self.progress)
-        crossed = np.sign(solution.values) * np.sign(start) < 0
-        if crossed[problem.structure.nonlinear].any():
-            with np.errstate(all="ignore"):
-                mirrored = screen(
-                    problem, np.where(crossed, -solution.values, solution.values)[None]
-                )
-            if ties(mirrored.cost[0], solution.cost, problem, 1e-9):
-                return solve_near(problem, mirrored.values[0], self.progress)
-        return solution
+        with np.errstate(all="ignore"):
+            mirrored = with_signs_of(
+                start, problem, solution.values[None], np.array([solution.cost])
+            )[0]
+        if np.array_equal(mirrored, solution.values):
+            return solution
+        return solve_near(problem, mirrored, self.progress)
 
     def _complete(self, given: Mapping[str, float]) -> Solution | None:
         """From a partial start: hold it while the rest is searched for, and then let it go.
@@ -146,8 +153,6 @@ class Job:
         return near if near.converged and strays[held].any() else loose.best
 
     def _beats(self, other: Solution, near: Solution, fit: Fit, degenerate: bool) -> bool:
-        if fit.estimate.robustness and not degenerate:
-            return self._robust_size(other) < 0.7 * fit.estimate.robustness.noise
         if degenerate and other.converged and not fit.converged:
             return bool(ties(other.cost, near.cost, self.problem))
         margin = 1e-7 if degenerate else _CLEARLY_BETTER_CHI_SQUARE / max(fit.dof, 1)
@@ -183,10 +188,10 @@ def _degenerate(fit: Fit) -> bool:
     return fit.failed or bool(fit.estimate.undetermined or lost.any())
 
 
-def _running_median(data: Dataset) -> Floats:
-    padded = np.pad(data.y[data.order], 2, "reflect")
+def _running_median(data: Dataset, width: int) -> Floats:
+    padded = np.pad(data.y[data.order], width // 2, "reflect")
     smooth = np.empty(len(data))
-    smooth[data.order] = np.median(np.lib.stride_tricks.sliding_window_view(padded, 5), axis=1)
+    smooth[data.order] = np.median(np.lib.stride_tricks.sliding_window_view(padded, width), axis=1)
     return smooth
 
 

@@ -1,5 +1,7 @@
 """Signs that a curve does not describe its data."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import fdtrc
 
@@ -9,9 +11,16 @@ from fitcore.formula.tree import Node, walk
 from fitcore.notices import Notice
 from fitcore.results.curve import Curve
 from fitcore.results.estimate import Estimate
+from fitcore.solvers.problem import Structure
 from fitcore.solvers.whiteness import STRUCTURE_LEVEL, structure_p_value
 
 _POLE_GRID = 513
+PATTERN = Notice(
+    "residual_structure",
+    "The residuals are not just noise: they follow a pattern along x, so the errors are too small. "
+    "Look at the residual plot, and try another model or a narrower range.",
+    "warning",
+)
 
 
 def curve_notices(data: Dataset, curve: Curve, estimate: Estimate, total: float) -> list[Notice]:
@@ -22,12 +31,20 @@ def curve_notices(data: Dataset, curve: Curve, estimate: Estimate, total: float)
             "or try another model."
         )
         notices.append(Notice("no_better_than_constant", message, "warning"))
-    if _leaves_structure(data, estimate):
+    if _leaves_structure(data, curve, estimate):
+        notices.append(PATTERN)
+    if (
+        estimate.converged
+        and estimate.undetermined
+        and not estimate.linear
+        and data.is_far_from_zero
+    ):
+        name = curve.variables[0]
         message = (
-            "The residuals are not just noise: they follow a pattern along x, so the errors are "
-            "too small. Look at the residual plot, and try another model or a narrower range."
+            f"A phase or size at {name} = 0 lies far outside the data. Writing ({name} - "
+            f"{data.x_range[0]:.12g}) for {name} may determine it."
         )
-        notices.append(Notice("residual_structure", message, "warning"))
+        notices.append(Notice("origin_far_away", message))
     if (pole := pole_inside(curve, *data.x_range)) is not None:
         message = (
             f"The curve runs off to infinity near x = {pole:.4g}, inside the data. Unless that is "
@@ -38,21 +55,37 @@ def curve_notices(data: Dataset, curve: Curve, estimate: Estimate, total: float)
 
 
 def _no_better_than_constant(data: Dataset, curve: Curve, estimate: Estimate, total: float) -> bool:
-    if estimate.robustness or data.x_sigma is not None or not estimate.dof or not total:
+    rss = estimate.rss
+    if estimate.robustness:
+        weights = estimate.robustness.weights * (
+            1.0 if estimate.scale is None else estimate.scale**2
+        )
+        rss = float(weights @ estimate.residuals**2)
+        total = float(weights @ (data.y - np.average(data.y, weights=weights)) ** 2)
+    if not estimate.dof or not total:
         return False
-    if estimate.rss >= total * (1 - 1e-9):
+    if rss >= total * (1 - 1e-9):
         if _is_one_feature_of_several(data, curve, estimate):
             return False
-        return not curve.is_polynomial or len(curve.free) > 1 or estimate.rss > total * (1 + 1e-9)
-    extra = max(estimate.fitted_count - 1, 1)
-    gain = (total - estimate.rss) / extra / max(estimate.rss / estimate.dof, 1e-300)
-    # A search over frequencies or positions finds something even in pure noise.
-    tries = 1.0
-    if not estimate.linear:
-        structure = curve.problem(data).structure
-        roams = len(structure.nonlinear) > 1 or structure.waves or structure.jumps
-        tries = len(data) / 2 if roams else 2
-    return estimate.rss > total / 2 and bool(fdtrc(extra, estimate.dof, gain) * tries > 0.05)
+        return not curve.is_polynomial or len(curve.free) > 1 or rss > total * (1 + 1e-9)
+    structure = None if estimate.linear else curve.problem(data).structure
+    return bool(could_be_chance(rss, total, len(data), estimate.fitted_count, structure))
+
+
+def could_be_chance(
+    rss: Any, total: Any, count: Any, fitted: int, searched: Structure | None
+) -> Any:
+    """An F-test against a constant, for one curve or an array of them.
+
+    A search over frequencies or positions finds something even in pure noise.
+    """
+    extra, dof = max(fitted - 1, 1), count - fitted
+    tries, unexplained = 1.0, 0.5
+    if searched and searched.nonlinear:
+        roams = len(searched.nonlinear) > 1 or searched.waves or searched.jumps
+        tries, unexplained = count / 2 if roams else 2, 0.1 if searched.waves else 0.5
+    gain = np.maximum(total - rss, 0) / extra / np.maximum(rss / dof, 1e-100 * total)
+    return (rss > total * unexplained) & (fdtrc(extra, dof, gain) * tries > 0.05)
 
 
 def _is_one_feature_of_several(data: Dataset, curve: Curve, estimate: Estimate) -> bool:
@@ -64,16 +97,20 @@ def _is_one_feature_of_several(data: Dataset, curve: Curve, estimate: Estimate) 
     return seen and bool(np.ptp(data.y - estimate.residuals) > 0.1 * np.ptp(data.y))
 
 
-def _leaves_structure(data: Dataset, estimate: Estimate) -> bool:
+def _leaves_structure(data: Dataset, curve: Curve, estimate: Estimate) -> bool:
     residuals = estimate.weighted_residuals
     if estimate.robustness:
         residuals = residuals * estimate.robustness.weights
     typical = np.abs(data.y[:: len(data) // 64 + 1]).max()
     if np.abs(estimate.residuals[:: len(data) // 4096 + 1]).max() <= 1e-11 * typical:
         return False
-    chances = (
-        structure_p_value(x, residuals, estimate.fitted_count) for x in data.variables.values()
-    )
+    places = list(data.variables.values())
+    if data.x_sigma is not None and estimate.scale is not None:
+        # An error in x moves a point and its residual together, so its likeliest x sets the order.
+        slope = curve.slope(curve.variables[0]).value(data.variables)
+        pull = np.nan_to_num(slope, posinf=0, neginf=0) * (data.x_sigma * estimate.scale) ** 2
+        places = [data.x + estimate.residuals * pull]
+    chances = (structure_p_value(x, residuals, estimate.fitted_count) for x in places)
     return min(chances) * len(data.variables) < STRUCTURE_LEVEL
 
 
@@ -83,7 +120,7 @@ def pole_inside(curve: Curve, low: float, high: float) -> float | None:
         return None
     (name,) = curve.variables
     known = {**curve.constants, **dict(zip(curve.free, curve.values, strict=True))}
-    for divisor in _divisors(curve.tree, name):
+    for divisor in divisors(curve.tree, name):
         x = np.linspace(low, high, _POLE_GRID)
         for zoom in range(4):
             signs = np.sign(evaluate(divisor, {**known, name: x}))
@@ -101,7 +138,7 @@ def pole_inside(curve: Curve, low: float, high: float) -> float | None:
     return None
 
 
-def _divisors(tree: Node, variable: str) -> list[Node]:
+def divisors(tree: Node, variable: str) -> list[Node]:
     found = []
     for node in walk(tree):
         inverse_power = node.op == "pow" and node.args[1].op == "number" and node.args[1].value < 0

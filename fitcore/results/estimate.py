@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
@@ -143,7 +144,7 @@ class Estimate:
 
     def multiplier(self, level: float = 0.95) -> float:
         """Standard errors in half an interval: Student's t, or normal where the noise is known."""
-        if not 0 < level < 1:
+        if not (isinstance(level, Real) and 0 < level < 1):
             raise InputError(
                 f"The level is {level}. Give a fraction between 0 and 1, such as 0.95."
             )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fitcore.arrays import Floats
+from fitcore.arrays import Floats, as_floats
 from fitcore.dataset import Dataset, named_columns
 from fitcore.errors import InputError
 from fitcore.formula import Formula
@@ -136,6 +136,8 @@ class Fit(Estimated):
         if kind not in ("confidence", "prediction"):
             raise InputError(f"The kind of interval is {kind!r}. Use 'confidence' or 'prediction'.")
         columns, shape = self.columns(x)
+        if sigma is not None and (sigma := as_floats(sigma, "sigma")).shape not in ((), shape):
+            raise InputError("sigma must be one number, or have one for each x.")
         error = self.curve.stderr(columns, self.curve_spread)
         if kind == "prediction":
             error = np.hypot(

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from scipy.special import chdtrc
+
 from fitcore.notices import Notice, listed
 
 if TYPE_CHECKING:
@@ -46,8 +48,9 @@ def standing_notices(estimate: "Estimate") -> list[Notice]:
     for name in estimate.at_bounds:
         warn(
             "at_bound",
-            f"{name} sits at its bound, {estimate.params[name]:g}, so it has no error, and the "
-            "other errors take it as fixed. Widen the bound if it may go further.",
+            f"{name} sits at the end of its allowed range, {estimate.params[name]:g}, so it has "
+            "no error, and the other errors take it as fixed. Widen any bound if it may go "
+            "further.",
         )
     for name in estimate.edges:
         message = (
@@ -84,15 +87,17 @@ def noise_notices(estimate: "Estimate") -> list[Notice]:
         )
         return [Notice("errors_relative", message)]
     message = "The errors count as absolute standard deviations: their size sets the uncertainties."
-    notices = [Notice("errors_absolute", message)]
-    if min(estimate.chi_square_p, 1 - estimate.chi_square_p) < 0.001:
-        size, effect = (
-            ("more", "too small") if estimate.chi_square_p < 0.5 else ("less", "too large")
-        )
-        message = (
-            f"The points scatter {size} than their error bars say (reduced χ² = "
-            f"{estimate.reduced_chi_square:.3g}), so the uncertainties may be {effect}. "
-            "Check the model and the error bars, or count them as relative."
-        )
-        notices.append(Notice("chi_square_unlikely", message, "warning"))
-    return notices
+    return [Notice("errors_absolute", message), *chi_square_notices(estimate.rss, estimate.dof)]
+
+
+def chi_square_notices(chi_square: float, dof: float) -> list[Notice]:
+    chance = float(chdtrc(dof, chi_square)) if dof > 0 else 0.5
+    if not min(chance, 1 - chance) < 0.001:
+        return []
+    size, effect = ("more", "too small") if chance < 0.5 else ("less", "too large")
+    message = (
+        f"The points scatter {size} than their error bars say (reduced χ² = "
+        f"{chi_square / dof:.3g}), so the uncertainties may be {effect}. "
+        "Check the model and the error bars, or count them as relative."
+    )
+    return [Notice("chi_square_unlikely", message, "warning")]

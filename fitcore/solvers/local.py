@@ -59,9 +59,23 @@ def solve_local(
             start = solution.values
         view = _View(problem, progress, patience)
         values, converged = _minpack(view, start)
-        if problem.within_bounds(values):
-            return _polish(problem, values, progress, converged)
-        return _solve_bounded(view, start, progress)
+        if not problem.within_bounds(values):
+            return _solve_bounded(view, start, progress)
+        solution = _polish(problem, values, progress, converged)
+        if solution.converged or not (held := _at_edge_of_domain(problem, solution)).any():
+            return solution
+        return solve_holding(problem, solution.values, held, progress)
+
+
+def _at_edge_of_domain(problem: Problem, solution: Solution) -> Mask:
+    """The parameters that the least nudge takes out of the model's domain, as in √(x - b)."""
+    values, held = solution.values, np.zeros(len(solution.values), bool)
+    for at in problem.structure.nonlinear if solution.cost < np.inf else ():
+        nudge = (1e-8 * (abs(values[at]) + np.ptp(problem.x))) * (np.arange(len(values)) == at)
+        held[at] = (
+            sum(np.isnan(problem.residuals(values + side * nudge)).any() for side in (-1, 1)) == 1
+        )
+    return held
 
 
 def triangle_at(problem: Problem, values: Floats) -> Floats:

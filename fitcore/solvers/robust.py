@@ -3,7 +3,7 @@
 The constants give 95% of the efficiency of least squares when the noise is normal.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ LOSSES: dict[str, Callable[[Floats], Floats]] = {
 
 _LEAST_WEIGHT = 1e-30
 _MOST_PASSES = 200
+_SUBSETS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ def reweight(
             noise = robust_noise(residuals(result), fitted)
             z = residuals(result) / noise
             previous, weights = weights, np.maximum(LOSSES[stage](z), _LEAST_WEIGHT)
-            if settled := bool(np.abs(weights - previous).max() < tolerance):
+            solved = result is not first or not clean_start
+            if settled := solved and bool(np.abs(weights - previous).max() < tolerance):
                 break
             result = solve(result, weights)
     variance = noise * noise * _huber_factor(z, LOSSES[loss], fitted) * float(weights.mean())
@@ -76,3 +78,26 @@ def _huber_factor(z: Floats, weight: Callable[[Floats], Floats], fitted: int) ->
     mean = max(float(slope.mean()), 0.05)
     correction = 1 + fitted / len(z) * float(slope.var()) / mean**2
     return correction**2 * float(pull @ pull) / max(len(z) - fitted, 1) / mean**2
+
+
+def misfits(residuals: Sequence[Floats], fitted: int) -> Floats:
+    """For rival fits, about how many points each fails to explain, all judged on one scale.
+
+    The robust noise alone would not do: a flat line that ignores a narrow peak has the same.
+    """
+    noise = min(robust_noise(each, fitted) for each in residuals)
+    with np.errstate(over="ignore"):
+        return np.array([np.sum(1 - LOSSES["tukey"](each / noise) ** 1.5) for each in residuals])
+
+
+def resistant_step(design: Floats, residuals: Floats) -> Floats:
+    """Of many exact fits of a linear model to a few rows, the one with the least median residual.
+
+    Unlike any reweighting, it is not captured by outliers that lie far out in x.
+    """
+    count, size = design.shape
+    rows = np.argsort(np.random.default_rng(0).random((_SUBSETS, count)), axis=1)[:, :size]
+    lengths = np.abs(design).max(axis=0) + 1e-300
+    steps = np.matvec(np.linalg.pinv(design[rows] / lengths), residuals[rows]) / lengths
+    sizes = np.sort(np.abs(residuals - steps @ design.T), axis=1)
+    return np.asarray(steps[np.argmin(sizes[:, min((count + size) // 2, count - 1)])])

@@ -15,12 +15,12 @@ from fitcore.solvers.problem import Problem
 
 # Inverting a Gram matrix keeps six digits up to this variance inflation.
 TRUSTED_INFLATION = 1e9
-_RIDGE = 1e-14
+_LEAST_DAMPING = 1e-28
 _MOST_STEPS = 200
 
 
-def normal_equations(stack: Problem, values: Floats) -> tuple[Floats, Floats]:
-    """For each curve, the Gram matrix of [Jacobian, residual]; and the weighted residuals."""
+def linearised(stack: Problem, values: Floats) -> Floats:
+    """The weighted [Jacobian, residual]: by column, then curve, then point."""
     program, size = stack.structure.program, len(stack.free)
     registers = program.registers(*values.T[:, :, None], *stack.known)
     matrix = np.empty((size + 1, *stack.y.shape))
@@ -29,19 +29,16 @@ def normal_equations(stack: Problem, values: Floats) -> tuple[Floats, Floats]:
         matrix[at] = slope
     if stack.scale is not None:
         matrix *= stack.scale
-    gram = np.vecdot(matrix[:, None], matrix)
-    if not np.isfinite(gram).all():
+    if not np.isfinite(matrix[:-1].sum()):
         matrix[:-1] = np.nan_to_num(matrix[:-1], posinf=0, neginf=0)
-        gram = np.vecdot(matrix[:, None], matrix)
-    return np.moveaxis(gram, -1, 0), matrix[-1]
+    return matrix
 
 
-def inverted(gram: Floats, damping: float = 0.0) -> tuple[Floats, Floats]:
+def inverted(gram: Floats) -> tuple[Floats, Floats]:
     """The inverse of each matrix, and how much correlation inflates each variance."""
     inverse_lengths = np.nan_to_num(np.einsum("...ii->...i", gram) ** -0.5, posinf=0)
     outer = inverse_lengths[..., :, None] * inverse_lengths[..., None, :]
-    balanced = np.nan_to_num(gram * outer) + (damping + _RIDGE) * np.eye(gram.shape[-1])
-    inverse = np.linalg.inv(balanced)
+    inverse = np.linalg.inv(np.nan_to_num(gram * outer) + 1e-14 * np.eye(gram.shape[-1]))
     return inverse * outer, np.abs(np.einsum("...ii->...i", inverse))
 
 
@@ -60,62 +57,80 @@ def solve_jointly(
 ) -> JointSolution:
     """Levenberg-Marquardt on all curves, with the `shared` parameters equal in all.
 
-    Each curve's own parameters are eliminated from the normal equations (a Schur complement), so a
-    step costs time in proportion to the number of curves.
+    A QR of each curve eliminates its own parameters, and leaves a few rows that bear on the shared
+    ones. So a step costs time in proportion to the number of curves.
     """
     lower, upper = stacks[0].lower, stacks[0].upper
     ends = np.cumsum([len(stack.y) for stack in stacks])[:-1]
+    size = len(shared) + 1
 
-    def grams_at(trial: Floats) -> Floats:
-        return np.concatenate(
-            [normal_equations(*pair)[0] for pair in zip(stacks, np.split(trial, ends), strict=True)]
-        )
+    def triangles_at(trial: Floats) -> tuple[Floats, Floats]:
+        triangles = np.zeros((len(trial), size, size))
+        for stack, part, out in zip(
+            stacks, np.split(trial, ends), np.split(triangles, ends), strict=True
+        ):
+            found = _triangles(np.moveaxis(linearised(stack, part), 0, -1))
+            out[:, : found.shape[1]] = found
+        return triangles, np.vecdot(triangles[..., -1], triangles[..., -1])
 
-    rounding = 1e-28 * sum(float(np.sum(stack.weighted(stack.y) ** 2)) for stack in stacks)
-    grams, damping, converged = grams_at(values), 1e-6, False
+    (triangles, costs), damping = triangles_at(values), _LEAST_DAMPING
+    points = sum(stack.y.size for stack in stacks)
     for count in range(_MOST_STEPS):
         progress(count / (count + 10))
-        pull = grams[:, :-1, -1].copy()
+        pull = np.vecmat(triangles[..., -1], triangles[..., :-1])
         pull[:, shared] = pull[:, shared].sum(axis=0)
         loose = np.where(pull > 0, values < upper, values > lower)
-        cost, step = grams[:, -1, -1].sum(), _arrow(grams, shared, loose, damping)[0]
-        promise = float(np.sum(step * grams[:, :-1, -1]))
-        trial = np.clip(values + step, lower, upper)
-        if converged := (promise <= 1e-13 * cost + rounding and damping <= 1e-6) or damping > 1e8:
-            values = trial
+        step, variances, reach = _joint_step(triangles, shared, loose, _LEAST_DAMPING)
+        noise = np.sqrt(costs.sum() / points)
+        rounding = 4e-16 * np.linalg.norm(
+            np.abs(values) * np.linalg.norm(triangles[..., :-1], axis=1)
+        )
+        if reach <= 1e-6 * noise + rounding or damping > 1e6:
             break
-        attempt = grams_at(trial)
-        if attempt[:, -1, -1].sum() < cost:
-            values, grams, damping = trial, attempt, damping / 10
+        if damping > _LEAST_DAMPING:
+            step = _joint_step(triangles, shared, loose, damping)[0]
+        trial = np.clip(values + step, lower, upper)
+        attempt = triangles_at(trial)
+        if attempt[1].sum() < costs.sum():
+            values, (triangles, costs), damping = trial, attempt, damping / 30
         else:
-            damping = max(damping * 8, 1e-10)
-    variances = _arrow(grams, shared, (lower < values) & (values < upper), 0.0)[1]
-    return JointSolution(values, grams[:, -1, -1], variances, converged and bool(np.isfinite(cost)))
+            damping = max(damping * 30, 1e-12)
+    converged = reach <= 0.02 * noise + rounding or (damping > 1e6 and stacks[0].structure.is_rough)
+    return JointSolution(values, costs, variances, bool(converged))
 
 
-def _arrow(grams: Floats, shared: Mask, loose: Mask, damping: float) -> tuple[Floats, Floats]:
-    """The step and the variances of the joint system; NaN for a variance that does not exist."""
-    normal = grams[:, :-1, :-1] * (loose[:, :, None] & loose[:, None])
-    pull, own = grams[:, :-1, -1] * loose, ~shared
-    own_inverse, own_inflation = inverted(normal[:, own][:, :, own], damping)
-    coupling = normal[:, own][:, :, shared]
-    response = own_inverse @ coupling
-    alone = normal[:, shared][:, :, shared].sum(axis=0)
-    reduced = alone - np.einsum("kos,kot->st", coupling, response)
-    np.fill_diagonal(reduced, np.maximum(reduced.diagonal(), 0) + _RIDGE * alone.diagonal())
-    shared_inverse, _ = inverted(reduced, damping)
-    step, variances = np.empty_like(pull), np.empty_like(pull)
-    together = shared_inverse @ (
-        pull[:, shared].sum(axis=0) - np.einsum("kos,ko->s", response, pull[:, own])
+def _joint_step(
+    triangles: Floats, shared: Mask, loose: Mask, damping: float
+) -> tuple[Floats, Floats, float]:
+    """The step, the variances (NaN where there is none), and how far the step moves the curves."""
+    count, own = len(triangles), int((~shared).sum())
+    order = np.argsort(shared, kind="stable")
+    slopes = (triangles[..., :-1] * loose[:, None])[..., order]
+    lengths = np.linalg.norm(slopes, axis=1)
+    lengths[:, own:] = np.linalg.norm(lengths[:, own:], axis=0)
+    lengths[~(lengths > 0)] = np.inf
+    # Each curve bears its share of the damping of the shared parameters.
+    brake = np.diag(np.sqrt(damping / np.where(shared[order], count, 1)))
+    rows = np.concatenate([slopes / lengths[:, None], triangles[..., -1:]], axis=2)
+    brakes = np.broadcast_to(np.pad(brake, ((0, 0), (0, 1))), (count, len(brake), len(brake) + 1))
+    each = _triangles(np.concatenate([rows, brakes], axis=1))
+    joint = _triangles(each[:, own:, own:].reshape(-1, each.shape[2] - own))
+    joint_root, own_root = np.linalg.inv(joint[:-1, :-1]), np.linalg.inv(each[:, :own, :own])
+    response = own_root @ each[:, :own, own:-1]
+    step, inflation = np.empty((2, *lengths.shape))
+    step[:, own:] = together = joint_root @ joint[:-1, -1]
+    step[:, :own] = np.matvec(own_root, each[:, :own, -1]) - response @ together
+    inflation[:, own:] = (joint_root**2).sum(axis=1)
+    inflation[:, :own] = (own_root**2).sum(axis=2) + ((response @ joint_root) ** 2).sum(axis=2)
+    determined = (inflation < 1e-4 / damping) & (lengths < np.inf)
+    reach = np.hypot(np.linalg.norm(each[:, :own, -1]), np.linalg.norm(joint[:-1, -1]))
+    back = np.argsort(order)
+    return (
+        (step / lengths)[:, back],
+        np.where(determined, inflation / lengths**2, np.nan)[:, back],
+        float(reach),
     )
-    step[:, shared] = together
-    step[:, own] = np.matvec(own_inverse, pull[:, own]) - response @ together
-    variances[:, shared] = shared_inverse.diagonal()
-    variances[:, own] = np.einsum("kii->ki", own_inverse) + np.vecdot(
-        response @ shared_inverse, response
-    )
-    squares = np.einsum("kii->ki", normal).copy()
-    squares[:, shared] = alone.diagonal()
-    trusted = loose & (squares > 0) & (variances * squares < 1e3 * TRUSTED_INFLATION)
-    trusted[:, own] &= own_inflation < 1e3 * TRUSTED_INFLATION
-    return step, np.where(trusted, variances, np.nan)
+
+
+def _triangles(matrices: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrices, "r"))

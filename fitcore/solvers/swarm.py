@@ -166,6 +166,18 @@ def screen(problem: Problem, values: Floats) -> Swarm:
     return Swarm(best, cost, np.zeros(len(values), bool))
 
 
+def with_signs_of(start: Floats, problem: Problem, values: Floats, cost: Floats) -> Floats:
+    """The values, with any width that crossed zero for no gain given its sign back."""
+    crossed = np.sign(values) * np.sign(start) < 0
+    members = np.flatnonzero(crossed[:, problem.structure.nonlinear].any(axis=1))
+    if not members.size:
+        return values
+    mirrored = screen(curves_of(problem, members), np.where(crossed, -values, values)[members])
+    same, values = mirrored.cost <= cost[members] * (1 + 1e-9), values.copy()
+    values[members[same]] = mirrored.values[same]
+    return values
+
+
 def rows_of(array: Any, members: Any) -> Any:
     """Some curves' rows of an array, unless it is common to all."""
     return array[members] if np.ndim(array) == 2 else array

@@ -35,7 +35,7 @@ def mixed_table():
     lines = ["Day;Lap;Dose (mg);Share;Group;Error"]
     for at, (x, y) in enumerate(zip(X, decay(), strict=True)):
         share = "broken" if at == 9 else f"{20 * y:.3f}%"
-        day = np.datetime64("2024-02-01") + 3 * at
+        day = np.datetime64("2024-02-01") + np.timedelta64(3 * at, "D")
         lines.append(f"{day};{at}:30:00;{x:.4f};{share};{['甲', '=b', ''][at % 3]};0.004")
     return fitcore.read_table("\n".join(lines).encode(), "mixed.csv")
 

@@ -165,3 +165,62 @@ def test_curves_from_columns_groups_and_files():
 def test_bad_input_names_its_cause(rows, options, words):
     with pytest.raises(InputError, match=words):
         fit_many(DECAY, X, rows, **options)
+
+
+@pytest.mark.parametrize("offset", [2000, 1e4, 1e5])
+def test_a_global_fit_does_not_depend_on_an_offset_in_x(offset):
+    rows = np.random.default_rng(0).normal([2.5 * (X - 5) ** 2, 2.5 * (X - 4) ** 2], 0.5)
+    near, far = (fit_many("a + b*x + c*x^2", X + by, rows, shared=["c"]) for by in (0, offset))
+    assert far.params["c"] == pytest.approx(near.params["c"], rel=1e-5)
+    assert far.stderr["c"] == pytest.approx(near.stderr["c"], rel=1e-4)
+
+
+def test_parallel_lines_against_unix_time():
+    rows = np.random.default_rng(0).normal([2 * X, 2 * X + 3], 0.5)
+    near, far = (fit_many("a + b*x", X + by, rows, shared=["b"]) for by in (0, 1.7e9))
+    assert far.params["b"] == pytest.approx(near.params["b"], rel=1e-5)
+    assert far.stderr["b"] == pytest.approx(near.stderr["b"], rel=1e-4)
+
+
+def test_sharing_what_differs_is_pointed_out():
+    codes = [n.code for n in fit_many(DECAY, X, curves(count=5), shared=["tau"]).notices]
+    assert "sharing_unlikely" in codes
+    fair = fit_many(DECAY, X, curves(count=5, tau=2.0), shared=["tau"], sigma=0.03)
+    assert [notice.code for notice in fair.notices] == ["shared_parameters"]
+    noise = np.random.default_rng(0).normal(size=(3, 60))
+    assert not fit_many(DECAY, X, noise, shared=["tau"]).converged.any()
+
+
+def test_a_large_batch_keeps_the_warnings_of_single_fits():
+    assert all("error bars" in note for note in fit_many(DECAY, X, curves(), sigma=0.003).notes)
+    poles = 1 / (X - np.linspace(3.01, 6.02, 20)[:, None])
+    assert all("infinity" in note for note in fit_many("a/(x - m)", X, poles).notes)
+
+
+def test_a_small_second_peak_is_not_lost_in_a_batch():
+    rng, formula = np.random.default_rng(1), "a*exp(-(x - m)^2/s^2) + b*exp(-(x - n)^2/u^2)"
+    a, m, b, n = (rng.uniform(*ends, (60, 1)) for ends in ((1, 3), (1, 4), (0.3, 1), (6, 9)))
+    rows = rng.normal(a * np.exp(-((X - m) ** 2) / 0.2) + b * np.exp(-((X - n) ** 2) / 0.05), 0.1)
+    alone = np.array([fit_formula(formula, X, y).rss for y in rows])
+    assert not (fit_many(formula, X, rows).rows.rss > 1.2 * alone).any()
+
+
+def test_widths_keep_the_sign_of_their_start():
+    rows = np.random.default_rng(0).normal(
+        np.exp(-((X - np.linspace(4, 6, 40)[:, None]) ** 2) / 0.08), 0.1
+    )
+    batch = fit_many("a*exp(-(x - m)^2/(2*s^2)) + c", X, rows, start={"m": 5, "s": 1})
+    assert not (batch.params["s"] < 0).any()
+
+
+def test_a_missing_point_may_lie_where_the_formula_is_undefined():
+    rows = np.outer([1, 2], np.ones(60)) + 3 * np.log(X + (X == 0))
+    rows[:, 0] = np.nan
+    assert fit_many("a + b*ln(x)", X, rows, shared=["b"]).params["a"] == pytest.approx([1, 2])
+
+
+def test_labelled_x_rows_and_a_turned_table():
+    batch = fit_many("k*x", {"one": X, "two": 2 * X}, {"one": X, "two": X})
+    assert batch.params["k"] == pytest.approx([1, 0.5])
+    with pytest.raises(InputError, match="each column"):
+        fit_many(DECAY, X, curves().T)

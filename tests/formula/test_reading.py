@@ -37,6 +37,8 @@ from fitcore.formula.program import evaluate
         ("2πx√a", "2*pi*x*sqrt(a)"),
         ("2e-3x + a", "0.002*x + a"),
         ("a*[x + {b}]", "a*(x + b)"),
+        ("p[0]*x + p[1] + b(2) + c_{max}", "p0*x + p1 + b2 + c_max"),
+        ("a*log_2(x)", "a*log2(x)"),
         ("log(x, a)", "ln(x)/ln(a)"),
         ("where(x < a, 1, 2)", "1 + step(x - a)"),
     ],
@@ -86,6 +88,7 @@ def test_variables(text, variables):
         ("ax + b*x", "name_kept_whole"),
         ("a*log(x)", "log_natural"),
         ("a/2x", "division_order"),
+        ("a*e^-x/b", "power_order"),
     ],
 )
 def test_an_ambiguous_reading_is_stated(text, code):
@@ -105,6 +108,7 @@ def test_an_ambiguous_reading_is_stated(text, code):
         ("a*exp", 2, "is a function"),
         ("max(x)*a", 0, "2 arguments"),
         ("ln(y) = a*x", 0, "before the ="),
+        ("y = a*y + x", 6, "both sides"),
         ("a*x 2", 4, "operator is missing"),
         ("a*x.__class__", 3, "no meaning"),
     ],

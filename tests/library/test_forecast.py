@@ -101,7 +101,7 @@ def test_dated_percentages_from_a_file(year):
 
 
 def test_dates_begin_on_day_one_unless_a_start_is_given():
-    dates = np.datetime64("2025-01-04") + np.arange(7)
+    dates = np.datetime64("2025-01-04") + np.arange(7).astype("m8[D]")
     assert forecast(dates, WEEK, 30).where(30) == "day 30 (2025-02-02)"
     assert forecast(dates, WEEK, 30, start="2025-01-01").where(30) == "day 30 (2025-01-31)"
 

@@ -144,3 +144,12 @@ def test_units_and_row_order_change_nothing(seed, x_power, y_power):
 def test_bad_input_names_its_cause(x, y, options, cause):
     with pytest.raises(InputError, match=cause):
         rank_models(x, y, **options)
+
+
+def test_a_decay_against_unix_time_is_counted_from_the_first_point():
+    elapsed = np.linspace(0, 600, 100)
+    y = np.random.default_rng(0).normal(3 * np.exp(-elapsed / 100) + 1, 0.02)
+    ranking = rank_models(1.7e9 + elapsed, y, fields=["general", "growth"])
+    assert ranking.best_model.name == "Exponential decay to a level"
+    assert ranking.best.params == pytest.approx({"a": 3, "tau": 100, "c": 1}, rel=0.03)
+    assert ranking.best.predict(1.7e9) == pytest.approx(4, abs=0.05)

@@ -175,7 +175,11 @@ class Forecast(Displayed):
         extra = ("amount", self.amounts) if self.values is self.totals else ("total", self.totals)
         return {
             "x": self.x,
-            **({"date": (axis.dates(self.x) + 500).astype("M8[ms]")} if axis.origin else {}),
+            **(
+                {"date": (axis.dates(self.x) + np.timedelta64(500, "us")).astype("M8[ms]")}
+                if axis.origin
+                else {}
+            ),
             **dict(zip(("forecast", "lower", "upper"), self.values, strict=True)),
             **{
                 extra[0] + end: row

@@ -59,7 +59,7 @@ class Timeline:
         day = day + _DAY * (day + _DAY == (day + _DAY).astype("M8[M]"))
         month = day.astype("M8[M]")
         offset = self.axis.dates(np.array([self.first]))[0] - month
-        return self.axis.numbers(month + self.months * counts + offset)
+        return self.axis.numbers(month + np.timedelta64(self.months, "M") * counts + offset)
 
     def worded(self, x: float) -> str:
         """A place in time, for a sentence: "day 30 (2025-03-31)"."""

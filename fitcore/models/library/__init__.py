@@ -4,7 +4,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
@@ -12,6 +12,8 @@ from typing import Any
 
 from fitcore.arrays import Floats, Mask
 from fitcore.errors import InputError
+from fitcore.formula import parse_formula
+from fitcore.formula.calculus import expanded, linear_names
 from fitcore.models.formula import fit_formula
 from fitcore.notices import listed
 from fitcore.results.fit import Fit
@@ -58,9 +60,23 @@ class LibraryModel:
     same_as: str = field(default="", repr=False)
     family: str = field(default="", repr=False)
     common: bool = field(default=False, repr=False)
+    origin: float = field(default=0.0, repr=False)
 
     def applies_to(self, x: Floats) -> bool:
-        return not self.domain or bool(_DOMAINS[self.domain](x).all())
+        return not self.domain or bool(_DOMAINS[self.domain](x - self.origin).all())
+
+    def counted_from(self, origin: float) -> "LibraryModel":
+        """This model in x - origin, if it starts at x = 0 and has no position of its own.
+
+        One that needs x > 0, such as a power law, is about the size of x itself, and stays.
+        """
+        placed = re.search(r"\bx *- *[^\W\d]|[^\W\d]\w* *- *x\b", self.formula)
+        formula = parse_formula(self.formula)
+        linear = linear_names(expanded(formula.tree), formula.parameters) == formula.parameters
+        if placed or linear or self.domain not in ("", "x ≥ 0"):
+            return self
+        shifted = f"(x - {origin!r})" if origin > 0 else f"(x + {-origin!r})"
+        return replace(self, formula=re.sub(r"\bx\b", shifted, self.formula), origin=origin)
 
     def fit(self, x: Any, y: Any = None, **options: Any) -> Fit:
         """`fit_formula` within this model's bounds, and any others that are given."""

@@ -76,7 +76,10 @@ class Conventions:
             return values, changed
         curves = sample.values_of(values)
         level = sample.weighted(curves)
-        allowed = len(sample) * 1e-12 * level.var(axis=1) + 1e-26 * np.vecdot(level, level)
+        # A phase of very many turns is itself rounded.
+        turns = self.pace(values) * np.abs(self.x[[0, -1]]).max() / np.ptp(sample.x)
+        tolerance = np.clip(3e-14 * turns, 1e-6, 1e-2) ** 2
+        allowed = len(sample) * tolerance * level.var(axis=1) + 1e-26 * np.vecdot(level, level)
         outcome = screen(replace(sample, y=curves[owners]), trials[worth])
         keys = self._oddness(outcome.values)
         good = (outcome.cost <= allowed[owners]) & _before(keys, present[owners])

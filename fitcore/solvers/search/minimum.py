@@ -102,7 +102,7 @@ def _search(
         close = finalists.cost <= finalists.cost[0] * (1 + 2 * _RIVAL_CHI_SQUARE / _spare(referee))
         close &= finalists.settled | (np.arange(len(close)) == 0)
         solutions = [
-            solve_local(whole, conventions.tidy(values), progress, _FINISHING_PATIENCE)
+            _finished(whole, values, conventions, progress)
             for values in finalists.values[close][:3]
         ]
         # A true minimum is worth more than a slightly lower point on the way to infinity.
@@ -119,6 +119,17 @@ def _search(
         len(pool.cost),
         agreed,
     )
+
+
+def _finished(
+    whole: Problem, values: Floats, conventions: Conventions, progress: Progress
+) -> Solution:
+    solution = solve_local(whole, conventions.tidy(values), progress, _FINISHING_PATIENCE)
+    # Far from zero, the least change in a frequency turns its phase many times.
+    tidied = conventions.tidy(solution.values) if whole.structure.waves else solution.values
+    if (tidied != solution.values).any():
+        return solve_local(whole, tidied, progress, _FINISHING_PATIENCE)
+    return solution
 
 
 def _spare(problem: Problem) -> int:
