@@ -86,6 +86,8 @@ class _Profile:
             if abs(near) > 1e-3 * abs(best) and far / near < 0.4:
                 far, stride = 0.4 * near, abs(near)
             far = limit if side * (far - limit) >= 0 else far
+            if not math.isfinite(far):
+                break
             distance, values = self._distance(far)
             if distance >= wanted:
                 return float(
@@ -93,7 +95,8 @@ class _Profile:
                         lambda v: min(self._distance(v)[0], 1e6) - wanted,
                         near,
                         far,
-                        xtol=1e-6 * stride,
+                        xtol=max(1e-6 * stride, 1e-300),
+                        disp=False,
                     )
                 )
             if far == limit:

@@ -16,6 +16,7 @@ from fitcore.solvers.robust import Robustness, misfits, resistant_step, reweight
 
 _CONVEX_LOSSES = ("huber", "soft_l1")
 _SUBSET_ROWS = 500
+_MOST_FAILURES = 12
 
 
 def with_x_errors(
@@ -80,16 +81,22 @@ def with_loss(
     """
     curve, problem = solved.curve, solved.curve.problem(data)
 
+    failures = 0
+
     def weighted(result: Solved) -> Floats:
         return result.residuals if scale is None else result.residuals * scale
 
     def solve(last: Solved, weights: Floats) -> Solved:
+        nonlocal failures
         progress(0.9)
+        if failures > _MOST_FAILURES:
+            return last
         stretch = weights**-0.5
         if data.x_sigma is None:
             again = last.curve.refit(replace(data, sigma=sigma * stretch), progress)
         else:
             again = with_x_errors(data, last, sigma * stretch, data.x_sigma * stretch, progress)[0]
+        failures += not again.solution.converged
         return again if again.solution.cost < np.inf else last
 
     if curve.free and curve.is_linear(data) and loss not in _CONVEX_LOSSES:
@@ -98,12 +105,11 @@ def with_loss(
         step = resistant_step(design, solved.residuals[rows] / sigma[rows])
         starts = [np.clip(curve.values + step, curve.lower, curve.upper)]
     firsts = [solved, *(curve.solved(problem, replace(solved.solution, values=v)) for v in starts)]
-    with np.errstate(all="ignore"):
-        rivals = [
-            reweight(first, weighted, solve, loss, len(curve.free), clean_start=first is not solved)
-            for first in firsts
-            if first.solution.cost < np.inf
-        ]
+    rivals = []
+    for first in (first for first in firsts if first.solution.cost < np.inf):
+        failures, clean = 0, first is not solved
+        with np.errstate(all="ignore"):
+            rivals.append(reweight(first, weighted, solve, loss, len(curve.free), clean))
     # Within a point or two the rivals are one answer, and the first has the surest standing.
     scores = misfits([weighted(result) for result, _ in rivals], len(curve.free))
     unsound = np.array([not (r.solution.converged and how.converged) for r, how in rivals])

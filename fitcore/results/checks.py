@@ -84,7 +84,7 @@ def could_be_chance(
     if searched and searched.nonlinear:
         roams = len(searched.nonlinear) > 1 or searched.waves or searched.jumps
         tries, unexplained = count / 2 if roams else 2, 0.1 if searched.waves else 0.5
-    gain = np.maximum(total - rss, 0) / extra / np.maximum(rss / dof, 1e-100 * total)
+    gain = np.maximum(total - rss, 0) / extra / np.maximum(rss / dof, 1e-100 * total + 1e-307)
     return (rss > total * unexplained) & (fdtrc(extra, dof, gain) * tries > 0.05)
 
 

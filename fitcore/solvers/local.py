@@ -258,16 +258,16 @@ def _solve_bounded(view: _View, start: Floats, progress: Progress) -> Solution:
     )
     origin = start - units
     found = least_squares(
-        lambda moved: view.residuals(origin + units * moved) / size,
+        lambda moved: np.clip(view.residuals(origin + units * moved) / size, -1e50, 1e50),
         np.clip(
             np.ones(len(start)), (problem.lower - origin) / units, (problem.upper - origin) / units
         ),
-        lambda moved: view.slopes(origin + units * moved).T * (units / size),
+        lambda moved: np.clip(view.slopes(origin + units * moved).T * (units / size), -1e50, 1e50),
         ((problem.lower - origin) / units, (problem.upper - origin) / units),
         x_scale="jac",
         ftol=1e-13,
         xtol=1e-14,
-        gtol=None,
+        gtol=1e-15,
         max_nfev=view.most_calls,
     )
     values = np.clip(origin + units * found.x, problem.lower, problem.upper)

@@ -22,7 +22,7 @@ LOSSES: dict[str, Callable[[Floats], Floats]] = {
 """The weight of a residual of z robust standard deviations."""
 
 _LEAST_WEIGHT = 1e-30
-_MOST_PASSES = 200
+_MOST_PASSES = 120
 _SUBSETS = 300
 
 

@@ -7,45 +7,25 @@ reaches it. Every goal is measured on the data, so neither units nor names play 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from fitcore.arrays import Floats
-from fitcore.formula.calculus import apply_rule, product, simplified
+from fitcore.formula.calculus import product, simplified
 from fitcore.formula.functions import FUNCTIONS, TURN
-from fitcore.formula.program import evaluate
-from fitcore.formula.tree import ZERO, Node, factors, symbol, terms, walk
+from fitcore.formula.tree import ZERO, Node, factors, terms, walk
 from fitcore.solvers.problem import Problem
-from fitcore.solvers.search.dimensions import unit_powers
-from fitcore.solvers.search.guide import Guide, log_uniform
+from fitcore.solvers.search.drawn import Drawn
+from fitcore.solvers.search.goals import Goal, inverted, rooted
+from fitcore.solvers.search.guide import Guide
 
 _SCALE_FREE = ("sqrt", "cbrt", "abs")
 _LOGARITHMS = ("ln", "log10", "log2", "log1p")
 
 
-@dataclass(frozen=True)
-class Goal:
-    """What a part of the tree should come to, for each start.
-
-    level: its value at the probe row; only its size counts unless `signed`.
-    swing: its change between the focus row and the probe row.
-    wave: `swing` is instead its change per radian of a wave in the data.
-    """
-
-    level: Any
-    signed: bool = False
-    swing: Any = None
-    wave: bool = False
-
-    def over(self, factor: Any) -> "Goal":
-        swing = None if self.swing is None else self.swing / np.abs(factor)
-        return Goal(self.level / factor, self.signed, swing, self.wave)
-
-
-class Draw:
+class Draw(Drawn):
     """`count` starts. Parameters in `given` keep those values."""
 
     def __init__(
@@ -56,12 +36,8 @@ class Draw:
         count: int,
         given: Mapping[str, Any],
     ) -> None:
-        self.problem, self.guide, self.rng, self.count = problem, guide, rng, count
+        super().__init__(problem, guide, rng, count, given)
         structure = problem.structure
-        self.values: dict[str, Any] = dict(given)
-        self.open = {problem.free[at] for at in structure.nonlinear} - set(given)
-        self.magnitudes: set[str] = set()
-        self.positions: set[str] = set()
         self.rectified = {
             node.args[0]
             for node in structure.moving
@@ -77,51 +53,6 @@ class Draw:
                 size = self._either(0.5, np.ptp(problem.y), level) * self._spread(0.05, 3)
                 goal = Goal(size) if structure.linear else Goal(level, True)
             self._assign(part, goal)
-
-    def array(self) -> Floats:
-        """A row for each start. Linear parameters are left at zero."""
-        starts = np.zeros((self.count, len(self.problem.free)))
-        for at, name in enumerate(self.problem.free):
-            starts[:, at : at + 1] = self.values.get(name, 0.0)
-        return starts
-
-    # Chance
-
-    def _spread(self, low: float, high: float) -> Floats:
-        return log_uniform(self.rng, low, high, self.count)
-
-    def _either(self, chance: float, first: Any, second: Any) -> Floats:
-        return np.asarray(np.where(self.rng.random((self.count, 1)) < chance, first, second))
-
-    def _by_units(self, name: str) -> Floats:
-        """A size for a parameter that no goal reaches."""
-        problem = self.problem
-        names = (*problem.free, *problem.constants)
-        of_x, of_y = unit_powers(problem.tree, names, next(iter(problem.columns)))[name]
-        length = (np.ptp(problem.x) or 1.0) * self._spread(0.02, 2)
-        size = length**of_x * (np.abs(problem.y).max() or 1.0) ** of_y
-        return np.asarray(size * self._either(0.7, self._spread(0.3, 3), self._spread(0.01, 100)))
-
-    def _refocus(self) -> None:
-        """Pick a row of interest, and a probe row at any distance from it, near or far."""
-        size = len(self.problem)
-        self.focus = self.guide.rows(self.rng, self.count)
-        distance = np.rint(size ** np.sqrt(self.rng.random(self.count))).astype(np.intp)
-        upward = self.rng.random(self.count) * (size - 1) >= self.focus
-        self.probe = np.clip(self.focus + np.where(upward, distance, -distance), 0, size - 1)
-
-    # The tree
-
-    def _at(self, node: Node, rows: Any) -> Any:
-        rows = rows[:, None] if rows.ndim == 1 else rows
-        columns = {name: column[rows] for name, column in self.problem.columns.items()}
-        return evaluate(node, {**self.problem.constants, **columns, **self.values})
-
-    def _varies(self, node: Node) -> bool:
-        return not node.symbols.isdisjoint(self.problem.columns)
-
-    def _is_open(self, node: Node) -> bool:
-        return not node.symbols.isdisjoint(self.open)
 
     def _next_open(self, nodes: list[Node], in_phase: bool = False) -> Node | None:
         """The part that says most about its parameters: a wave, or one that varies and has few.
@@ -155,25 +86,6 @@ class Draw:
             self._power(node.args[0], node.args[1], goal)
         else:
             self._function(node, goal)
-
-    def _set(self, name: str, goal: Goal) -> None:
-        value = np.broadcast_to(goal.level, (self.count, 1))
-        if not goal.signed:
-            value = np.abs(value) * self._either(0.7, 1, -1)
-            self.magnitudes.add(name)
-        if not np.isfinite(value).all():
-            value = np.where(np.isfinite(value), value, self._by_units(name))
-        at = self.problem.free.index(name)
-        low, high = self.problem.lower[at], self.problem.upper[at]
-        if np.isfinite(low) or np.isfinite(high):
-            inside = low + (high - low) * self.rng.random((self.count, 1))
-            if not np.isfinite(high - low):
-                edge, side = (low, 1) if np.isfinite(low) else (high, -1)
-                inside = edge + side * np.abs(value - edge)
-            mirrored = np.where((low <= -value) & (-value <= high), -value, inside)
-            value = np.where((low <= value) & (value <= high), value, mirrored)
-        self.values[name] = value
-        self.open.discard(name)
 
     def _sum(self, parts: list[tuple[int, Node]], goal: Goal | None, pole: bool) -> None:
         while term := self._next_open([node for _, node in parts], bool(goal and goal.wave)):
@@ -243,7 +155,7 @@ class Draw:
             wanted = None
             if goal and not any(self._is_open(node) for _, node in others):
                 wanted = self._share(factor, product(others), goal)
-                wanted = _root(wanted, power)
+                wanted = rooted(wanted, power)
             self._assign(factor, wanted, pole or power < 0)
 
     def _share(self, factor: Node, rest: Node, goal: Goal) -> Goal:
@@ -277,9 +189,9 @@ class Draw:
             self._assign(exponent, Goal(size * self._either(0.6, 1, -1), True))
             if exponent.op == "number":
                 power = exponent.value
-                return self._assign(base, goal and _root(goal, power), power < 0 or power % 1 != 0)
+                return self._assign(base, goal and rooted(goal, power), power < 0 or power % 1 != 0)
             wanted = (
-                _root(goal, self._at(exponent, self.probe)) if goal else Goal(self._spread(0.3, 3))
+                rooted(goal, self._at(exponent, self.probe)) if goal else Goal(self._spread(0.3, 3))
             )
             return self._assign(base, wanted, pole=True)
         natural = self._argument_goal(goal, "ln(u)")
@@ -294,7 +206,7 @@ class Draw:
         """An argument that passes through the function's bend, or gives the value wanted."""
         level = self.rng.normal(0, 1.5, (self.count, 1))
         if goal and inverse:
-            exact = _inverted(goal, inverse)
+            exact = inverted(goal, inverse)
             level = np.where(np.isfinite(exact), exact, level)
         return Goal(level, True, self._either(0.8, self._spread(0.3, 5), self._spread(0.02, 20)))
 
@@ -310,14 +222,14 @@ class Draw:
         elif node.op in _SCALE_FREE:
             power = {"sqrt": 0.5, "cbrt": 1 / 3, "abs": 1.0}[node.op]
             self._assign(
-                argument, goal and _root(replace(goal, signed=False), power), node.op == "sqrt"
+                argument, goal and rooted(replace(goal, signed=False), power), node.op == "sqrt"
             )
         elif function.edge == "u":
             self._assign(argument, None)
         elif not self._varies(node) and goal and function.inverse:
-            self._assign(argument, Goal(_inverted(goal, function.inverse), True))
+            self._assign(argument, Goal(inverted(goal, function.inverse), True))
         elif node.op in _LOGARITHMS:
-            exact = self._spread(0.1, 10) if goal is None else _inverted(goal, function.inverse)
+            exact = self._spread(0.1, 10) if goal is None else inverted(goal, function.inverse)
             self._assign(argument, Goal(self._either(0.5, exact, self._spread(0.1, 10))), pole=True)
         elif function.period:
             unit = function.period / TURN
@@ -338,20 +250,3 @@ class Draw:
 
 def _total(parts: list[tuple[int, Node]]) -> Node:
     return reduce(lambda tree, p: simplified("add" if p[0] > 0 else "sub", tree, p[1]), parts, ZERO)
-
-
-def _inverted(goal: Goal, inverse: str) -> Any:
-    level = goal.level if goal.signed else np.abs(goal.level)
-    return evaluate(apply_rule(inverse, symbol("u")), {"u": level})
-
-
-def _root(goal: Goal, power: Any) -> Goal:
-    """The goal for u, given that for u to the `power`."""
-    if np.ndim(power) == 0 and power == 1:
-        return goal
-    signed = goal.signed and np.ndim(power) == 0 and power % 2 == 1
-    level = np.abs(goal.level) ** (1 / power) * (np.sign(goal.level) if signed else 1)
-    if goal.swing is None:
-        return Goal(level, signed)
-    swing = goal.swing ** (1 / power)
-    return Goal(level, signed, swing) if np.all(power > 0) else Goal(swing)
