@@ -257,19 +257,25 @@ def _solve_bounded(view: _View, start: Floats, progress: Progress) -> Solution:
         problem.upper - problem.lower,
     )
     origin = start - units
-    found = least_squares(
-        lambda moved: np.clip(view.residuals(origin + units * moved) / size, -1e50, 1e50),
-        np.clip(
-            np.ones(len(start)), (problem.lower - origin) / units, (problem.upper - origin) / units
-        ),
-        lambda moved: np.clip(view.slopes(origin + units * moved).T * (units / size), -1e50, 1e50),
-        ((problem.lower - origin) / units, (problem.upper - origin) / units),
-        x_scale="jac",
-        ftol=1e-13,
-        xtol=1e-14,
-        gtol=1e-15,
-        max_nfev=view.most_calls,
-    )
+    try:
+        found = least_squares(
+            lambda moved: view.residuals(origin + units * moved) / size,
+            np.clip(
+                np.ones(len(start)),
+                (problem.lower - origin) / units,
+                (problem.upper - origin) / units,
+            ),
+            lambda moved: view.slopes(origin + units * moved).T * (units / size),
+            ((problem.lower - origin) / units, (problem.upper - origin) / units),
+            x_scale="jac",
+            ftol=1e-13,
+            xtol=1e-14,
+            gtol=1e-15,
+            max_nfev=view.most_calls,
+        )
+    except ValueError:
+        # Its own steps become NaN where the Jacobian is singular at a bound.
+        return _polish(problem, start, progress)
     values = np.clip(origin + units * found.x, problem.lower, problem.upper)
     triangle = householder(np.vstack([view.slopes(values), -view.residuals(values)]))
     # A bound binds where the parameter, moved alone, would cross it.

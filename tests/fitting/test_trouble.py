@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 import fitcore
 from fitcore import InputError, fit_formula, fit_polynomial
@@ -113,3 +115,34 @@ def test_close_roots_in_a_wide_range_and_a_root_at_a_jump():
 def test_misuse_is_an_input_error(misuse):
     with pytest.raises(InputError):
         misuse(fit_polynomial(X, noisy(X), 1))
+
+
+PARTS = st.recursive(
+    st.sampled_from(["x", "x", "a", "b", "c", "0", "2", "1e300"]),
+    lambda inner: (
+        st.builds("({}{}{})".format, inner, st.sampled_from("+-*/^"), inner)
+        | st.builds(
+            "{}({})".format, st.sampled_from(["exp", "sin", "sqrt", "ln", "abs", "step"]), inner
+        )
+    ),
+    min_leaves=3,
+    max_leaves=6,
+)
+OPTIONS = [{}, {"sigma": 0.1}, {"x_sigma": 0.1}, {"bounds": {"a": (0, 1)}}, {"start": {"a": 1}}]
+
+
+@settings(max_examples=80)
+@given(
+    PARTS, st.sampled_from([2, 5, 50]), st.sampled_from([1, 1e-30, 1e30]), st.sampled_from(OPTIONS)
+)
+@example("ln(1 + b) + x/sqrt(max(c, x))", 5, 1e30, OPTIONS[3])
+@example("(b^x)^step(c)", 50, 1, OPTIONS[1])
+@example("x^(step(c)/(b/sqrt(c)))", 5, 1, OPTIONS[4])
+def test_any_formula_gives_a_result_or_an_input_error(text, count, unit, options):
+    x = X[:count] * unit
+    try:
+        fit = fit_formula(f"a*x + {text}", x, noisy(X[:count] ** 2), **options)
+    except InputError as error:
+        assert str(error)
+    else:
+        assert repr(fit) and (fit.failed or np.isfinite([fit.rss, *fit.predict(x)]).all())
