@@ -8,7 +8,7 @@ from fitcore.notices import listed
 
 
 @describe.register
-def describe_batch(batch: Batch) -> Description:
+def describe_batch(batch: Batch, _level: float) -> Description:
     text, fitted = " ".join(batch.formula.text.split()), int(batch.converged.sum())
     how = f"jointly, with {listed(batch.shared)} shared," if batch.shared else "separately"
     return Description(

@@ -13,8 +13,8 @@ from fitcore.export.fits import axis_column, data_facts, describe_fit
 
 
 @describe.register
-def describe_within(found: DegreeWithin) -> Description:
-    base = describe_fit(found.fit)
+def describe_within(found: DegreeWithin, level: float) -> Description:
+    base = describe_fit(found.fit, level)
     tried = Grid(
         "degrees", "Degrees tried", ("Degree", "Largest error"), [*found.max_errors.items()]
     )
@@ -28,7 +28,7 @@ def describe_within(found: DegreeWithin) -> Description:
 
 
 @describe.register
-def describe_lookup(table: LookupTable) -> Description:
+def describe_lookup(table: LookupTable, _level: float) -> Description:
     data = table.fit.data
     columns = by_header([*axis_column(data.x_axis, table.x), (data.y_axis.label, table.y)])
     shown = [

@@ -14,7 +14,7 @@ _SIGNIFICANT = 0.05
 
 
 @describe.register
-def describe_comparison(comparison: Comparison) -> Description:
+def describe_comparison(comparison: Comparison, _level: float) -> Description:
     several = len({standing.group for standing in comparison.standings.values()}) > 1
     headers = ["Fit", "Points", "Parameters", "RMSE", "R²", "AICc", "ΔAICc", "Weight", "Set"]
     headers = headers[: 5 + 3 * bool(comparison.standings) + several]
@@ -25,7 +25,7 @@ def describe_comparison(comparison: Comparison) -> Description:
             [
                 test.simpler,
                 test.fuller,
-                test.f,
+                Precise.to(4, test.f),
                 test.extra_dof,
                 test.dof,
                 Precise.beside(test.p, test.p, fewest=2),
@@ -54,18 +54,18 @@ def _row(name: str, fit: Estimated, comparison: Comparison) -> list[Cell]:
     if fit.failed:
         return row + [None] * 6
     r_squared = getattr(fit, "r_squared", math.nan)
-    row += [fit.rmse, Precise.beside(r_squared, max(1 - r_squared, 1e-9))]
+    row += [Precise.to(4, fit.rmse), Precise.share(r_squared)]
     if not (standing := comparison.standings.get(name)):
         return row + [None] * 4
-    criteria = (Precise.beside(v, 10, fewest=2) for v in (fit.estimate.aicc, standing.delta_aicc))
+    criteria = (Precise.criterion(v) for v in (fit.estimate.aicc, standing.delta_aicc))
     weight = Precise.beside(standing.weight, 1, fewest=2)
     return [*row, *criteria, weight, standing.group]
 
 
 @describe.register
-def describe_replay(replay: Replay) -> Description:
-    base = describe_comparison(replay.comparison) if replay.comparison else Description("")
-    parts = [_named_fit(replay, name) for name in replay.project.names]
+def describe_replay(replay: Replay, level: float) -> Description:
+    base = describe_comparison(replay.comparison, level) if replay.comparison else Description("")
+    parts = [_named_fit(replay, name, level) for name in replay.project.names]
     return replace(
         base,
         title="Project" if replay.table is None else f"Project applied to {replay.table.name}",
@@ -74,11 +74,11 @@ def describe_replay(replay: Replay) -> Description:
     )
 
 
-def _named_fit(replay: Replay, name: str) -> Description:
+def _named_fit(replay: Replay, name: str, level: float) -> Description:
     saved = replay.project[name]
     if name in replay.results:
         table = saved.table if replay.table is None else replay.table
-        return replace(description_of(replay.results[name], table), title=name)
+        return replace(description_of(replay.results[name], table, level=level), title=name)
     notice = Notice("not_fitted", f"This fit could not be made. {replay.problems[name]}", "warning")
     record = saved.record
     rows = [

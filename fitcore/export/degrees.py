@@ -28,11 +28,11 @@ _DEGREE_HEADERS = {
 
 
 @describe.register
-def describe_choice(choice: DegreeChoice) -> Description:
-    base, columns = describe_fit(choice.fit), choice.columns
+def describe_choice(choice: DegreeChoice, level: float) -> Description:
+    base, columns = describe_fit(choice.fit, level), choice.columns
     shown = {header: columns[key] for key, header in _DEGREE_HEADERS.items()}
     for header in ("AICc", "BIC"):
-        shown[header] = [Precise.beside(v, 10) if math.isfinite(v) else None for v in shown[header]]
+        shown[header] = [Precise.criterion(v) if math.isfinite(v) else None for v in shown[header]]
     tied = np.where(columns["tied"], "as good", "")
     shown["Verdict"] = np.where(columns["degree"] == choice.best_degree, "recommended", tied)
     basis = _DEGREE_METHODS[choice.method]

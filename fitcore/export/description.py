@@ -11,6 +11,7 @@ import numpy as np
 from fitcore.notices import Notice
 
 Cell: TypeAlias = str | int | float | None
+USUAL_LEVEL = 0.95
 
 
 class Precise(float):
@@ -20,11 +21,33 @@ class Precise(float):
 
     @classmethod
     def beside(cls, value: float, error: float, fewest: int = 6) -> "Precise":
-        precise = cls(value)
         known = 0 < error < math.inf and 0 < abs(value) < math.inf
         needed = math.log10(abs(value)) - math.log10(error) + 3 if known else 0
-        precise.digits = int(min(max(needed, fewest), 15))
+        return cls.to(int(min(max(needed, fewest), 15)), value)
+
+    @classmethod
+    def to(cls, digits: int, value: float) -> "Precise":
+        precise = cls(value)
+        precise.digits = digits
         return precise
+
+    @classmethod
+    def criterion(cls, value: float) -> "Precise":
+        """An AICc or a BIC, of which only differences above a tenth mean anything."""
+        return cls.beside(value, 10, fewest=2)
+
+    @classmethod
+    def share(cls, value: float) -> "Precise":
+        """An R², whose distance from 1 matters."""
+        return cls.beside(value, max(1 - value, 1e-9), fewest=3)
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.6g}%"
+
+
+def interval_headers(level: float) -> tuple[str, str]:
+    return f"{percent(level)} from", f"{percent(level)} to"
 
 
 @dataclass(frozen=True)
@@ -65,8 +88,8 @@ class Description:
 
 
 @singledispatch
-def describe(result: object) -> Description:
-    """Each kind of result registers its own description."""
+def describe(result: object, level: float) -> Description:
+    """Each kind of result registers its own description. `level` is that of its intervals."""
     raise TypeError(f"There is no description of a {type(result).__name__}.")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fitcore.errors import InputError
-from fitcore.export.description import Grid
+from fitcore.export.description import USUAL_LEVEL, Grid
 from fitcore.export.summary import as_json, description_of
 from fitcore.notices import listed
 
@@ -25,20 +25,25 @@ def file_bytes(
     *,
     table: "Table | None" = None,
     grids: Sequence[Grid] = (),
+    level: float = USUAL_LEVEL,
     **figure_options: Any,
 ) -> bytes:
     """`grids` are further tables to include. `figure_options` go to the report's chart."""
-    described = description_of(result, table, grids)
+    described = description_of(result, table, grids, level)
     suffix = checked_suffix(suffix)
     if suffix == ".json":
         return as_json(described).encode()
     if suffix == ".html":
         from fitcore.export.report import html_report
 
-        return html_report(result, described, **figure_options).encode(errors="replace")
+        return html_report(result, described, level, **figure_options).encode(errors="replace")
     from fitcore.export import sheets
 
-    return sheets.csv_bytes(described) if suffix == ".csv" else sheets.workbook(result, described)
+    return (
+        sheets.csv_bytes(described)
+        if suffix == ".csv"
+        else sheets.workbook(result, described, level)
+    )
 
 
 def checked_suffix(suffix: str) -> str:
@@ -55,7 +60,7 @@ def save(
     """Write any result as a report (.html), a workbook (.xlsx), .csv or .json.
 
     With the `table` that it came from, the file also says how that was read. `title`, `x_label`
-    and `y_label` are for the report's chart.
+    and `y_label` are for the report's chart. `level` is that of the intervals and bands.
     """
     write_whole(path, file_bytes(result, Path(path).suffix, table=table, **options))
 

@@ -6,15 +6,24 @@ from typing import Any
 
 from fitcore.axis import Axis
 from fitcore.dataset import Dataset
-from fitcore.export.description import Cell, Description, Grid, Precise, by_header, describe
+from fitcore.export.description import (
+    Cell,
+    Description,
+    Grid,
+    Precise,
+    by_header,
+    describe,
+    interval_headers,
+    percent,
+)
 from fitcore.models.polynomial import PolynomialCurve
 from fitcore.results.display import Estimated
 from fitcore.results.estimate import Estimate
 from fitcore.results.fit import Fit
 
 
-def parameter_grid(estimate: Estimate) -> Grid:
-    intervals = estimate.intervals()
+def parameter_grid(estimate: Estimate, level: float) -> Grid:
+    intervals = estimate.intervals(level)
     remarks = {
         name: remark
         for remark, names in (
@@ -29,9 +38,9 @@ def parameter_grid(estimate: Estimate) -> Grid:
     for name, value in estimate.params.items():
         low, high = intervals[name]
         middle, *ends = (Precise.beside(part, (high - low) / 4) for part in (value, low, high))
-        rows.append([name, middle, estimate.stderr[name], *ends])
+        rows.append([name, middle, Precise.to(3, estimate.stderr[name]), *ends])
         rows[-1] += [remarks.get(name, "")] if remarks else []
-    headers = ["Parameter", "Value", "Std. error", "95% from", "95% to", "Note"]
+    headers = ["Parameter", "Value", "Std. error", *interval_headers(level), "Note"]
     return Grid("parameters", "Parameters", headers[: 5 + bool(remarks)], rows)
 
 
@@ -43,19 +52,18 @@ def statistics(result: Estimated) -> Iterator[tuple[str, str, Any]]:
     yield "dof", "Degrees of freedom", estimate.dof
     if isinstance(result, Fit):
         for key, label in (("r_squared", "R²"), ("adjusted_r_squared", "Adjusted R²")):
-            value = getattr(result, key)
-            yield key, label, Precise.beside(value, max(1 - value, 1e-9))
-    yield "rmse", f"{weighted}RMSE", estimate.rmse
-    yield "rss", "χ²" if estimate.absolute else f"{weighted}RSS", estimate.rss
+            yield key, label, Precise.share(getattr(result, key))
+    yield "rmse", f"{weighted}RMSE", Precise.to(4, estimate.rmse)
+    yield "rss", "χ²" if estimate.absolute else f"{weighted}RSS", Precise.to(5, estimate.rss)
     if estimate.absolute:
-        yield "reduced_chi_square", "Reduced χ²", estimate.reduced_chi_square
-        yield "chi_square_p", "p of χ²", estimate.chi_square_p
-    yield "aicc", "AICc", Precise.beside(estimate.aicc, 10)
-    yield "bic", "BIC", Precise.beside(estimate.bic, 10)
+        yield "reduced_chi_square", "Reduced χ²", Precise.to(3, estimate.reduced_chi_square)
+        yield "chi_square_p", "p of χ²", Precise.to(2, estimate.chi_square_p)
+    yield "aicc", "AICc", Precise.criterion(estimate.aicc)
+    yield "bic", "BIC", Precise.criterion(estimate.bic)
 
 
 @describe.register
-def describe_estimated(result: Estimated) -> Description:
+def describe_estimated(result: Estimated, level: float) -> Description:
     """The parameters, statistics and notices. Build other descriptions on it with `replace`."""
     estimate, numbers = result.estimate, list(statistics(result))
     values = {"converged": estimate.converged, "params": estimate.params, "stderr": estimate.stderr}
@@ -65,13 +73,16 @@ def describe_estimated(result: Estimated) -> Description:
         values |= {"params": withheld, "stderr": withheld, "stopped_at": estimate.params}
         return Description("The fit failed", notices=result.notices, values=values, failed=True)
     rows = [(label, value) for _, label, value in numbers]
-    grids = parameter_grid(estimate), Grid("statistics", "Statistics", ("Statistic", "Value"), rows)
+    grids = (
+        parameter_grid(estimate, level),
+        Grid("statistics", "Statistics", ("Statistic", "Value"), rows),
+    )
     return Description(
-        "Fit", (), grids, result.notices, values, method_sentence(estimate, "The model")
+        "Fit", (), grids, result.notices, values, method_sentence(estimate, "The model", level)
     )
 
 
-def method_sentence(estimate: Estimate, subject: str, x_errors: bool = False) -> str:
+def method_sentence(estimate: Estimate, subject: str, level: float, x_errors: bool = False) -> str:
     """How `subject`, such as "A circle", was fitted."""
     method = "ordinary least squares" if estimate.scale is None else "weighted least squares"
     if x_errors:
@@ -88,7 +99,8 @@ def method_sentence(estimate: Estimate, subject: str, x_errors: bool = False) ->
     )
     return (
         f"{subject} was fitted to {estimate.n:,} points by {method}, using fitcore. Standard "
-        f"errors come from the linearised covariance and {noise}; 95% intervals use {spread}."
+        f"errors come from the linearised covariance and {noise}; "
+        f"{percent(level)} intervals use {spread}."
     )
 
 
@@ -99,8 +111,8 @@ def data_facts(data: Dataset) -> list[tuple[str, str]]:
 
 
 @describe.register
-def describe_fit(fit: Fit) -> Description:
-    base, text = describe_estimated(fit), " ".join(fit.formula.text.split())
+def describe_fit(fit: Fit, level: float) -> Description:
+    base, text = describe_estimated(fit, level), " ".join(fit.formula.text.split())
     model = text if "=" in text.replace("<=", "").replace(">=", "") else f"y = {text}"
     facts = [("Model", model), *data_facts(fit.data)]
     values = {"formula": fit.formula.text, **base.values}
@@ -117,8 +129,8 @@ def describe_fit(fit: Fit) -> Description:
         title=title,
         facts=facts,
         values=values,
-        method=method_sentence(fit.estimate, subject, fit.data.x_sigma is not None),
-        points=lambda: fitted_points(fit),
+        method=method_sentence(fit.estimate, subject, level, fit.data.x_sigma is not None),
+        points=lambda: fitted_points(fit, level),
     )
 
 
@@ -128,13 +140,13 @@ def axis_column(axis: Axis, values: Any) -> list[tuple[str, Any]]:
     return [*dates, (axis.label, values)]
 
 
-def band_columns(fit: Fit, x: Any) -> Iterator[tuple[str, Any]]:
+def band_columns(fit: Fit, x: Any, level: float) -> Iterator[tuple[str, Any]]:
     for kind in ("confidence", "prediction"):
-        for end, values in zip(("from", "to"), fit.interval(x, kind), strict=True):
-            yield f"95% {kind} {end}", values
+        for end, values in zip(("from", "to"), fit.interval(x, kind, level), strict=True):
+            yield f"{percent(level)} {kind} {end}", values
 
 
-def fitted_points(fit: Fit) -> dict[str, Any]:
+def fitted_points(fit: Fit, level: float) -> dict[str, Any]:
     data, fitted = fit.data, fit.predict(fit.data.variables)
     columns: list[tuple[str, Any]] = [("Row", data.rows)]
     for name, values in data.variables.items():
@@ -145,7 +157,7 @@ def fitted_points(fit: Fit) -> dict[str, Any]:
     columns += [
         ("Fitted", fitted),
         ("Residual", data.y - fitted),
-        *band_columns(fit, data.variables),
+        *band_columns(fit, data.variables, level),
     ]
     if fit.estimate.robustness:
         columns.append(("Robust weight", fit.estimate.robustness.weights))

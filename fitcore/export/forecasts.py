@@ -60,7 +60,7 @@ def model_grid(found: Forecast) -> Grid:
 
 
 @describe.register
-def describe_forecast(found: Forecast) -> Description:
+def describe_forecast(found: Forecast, _level: float) -> Description:
     value, total = found.at(), found.total()
     facts = data_facts(found.data)
     values = {"horizon": found.horizon, "level": found.level, "kind": found.assumed.kind}

@@ -79,7 +79,8 @@ class _Document:
     fits: tuple[_Fit, ...]
 
 
-def project_bytes(project: Project) -> bytes:
+def project_members(project: Project) -> dict[str, bytes]:
+    """The archive's files, by name. Refuses a project that is too large to open again."""
     tables = {saved.table.digest + saved.table.name: saved.table for saved in project.fits}
     members: dict[str, bytes] = {}
     entries = [_packed(table, at, members) for at, table in enumerate(tables.values())]
@@ -98,9 +99,13 @@ def project_bytes(project: Project) -> bytes:
     text = json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
     members = {_DOCUMENT: text.encode(errors="replace"), **members}
     _check_sizes({name: len(content) for name, content in members.items()})
+    return members
+
+
+def project_bytes(project: Project) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in members.items():
+        for name, content in project_members(project).items():
             # With no date in it, the same project is always the same bytes.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
     # What cannot be opened must never pass for saved.

@@ -22,7 +22,7 @@ def ranked_grid(ranking: Ranking) -> Grid:
     rows = [
         (
             *(row[key] for key in ("rank", "model", "status", "parameters")),
-            Precise.beside(row["aicc"], 10) if math.isfinite(row["aicc"]) else None,
+            Precise.criterion(row["aicc"]) if math.isfinite(row["aicc"]) else None,
             float(f"{row['cv_rmse']:.4g}"),
             round(row["behind"], 1),
         )
@@ -37,8 +37,8 @@ def skipped_grid(ranking: Ranking) -> Grid:
 
 
 @describe.register
-def describe_ranking(ranking: Ranking) -> Description:
-    base, model = describe_fit(ranking.best), ranking.best_model
+def describe_ranking(ranking: Ranking, level: float) -> Description:
+    base, model = describe_fit(ranking.best, level), ranking.best_model
     tried = len(ranking.places) + len(ranking.skipped)
     meanings = "; ".join(f"{name}: {meaning}" for name, meaning in model.meanings.items())
     grids = [*base.grids, ranked_grid(ranking), skipped_grid(ranking)]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from fitcore.export.description import Cell, Description, Grid, by_header, describe
+from fitcore.export.description import Cell, Description, Grid, Precise, by_header, describe
 from fitcore.export.fits import data_facts, describe_estimated, describe_fit, method_sentence
 from fitcore.models.waves import TITLES
 from fitcore.results.measures import Measure
@@ -24,8 +24,8 @@ def _with_measures(base: Description, measures: Mapping[str, Measure]) -> Descri
 
 
 @describe.register
-def describe_shape(fit: ShapeFit) -> Description:
-    base, text = describe_estimated(fit), " ".join(fit.equation.text.split())
+def describe_shape(fit: ShapeFit, level: float) -> Description:
+    base, text = describe_estimated(fit, level), " ".join(fit.equation.text.split())
     base = replace(
         base,
         facts=[("Equation", text), *data_facts(fit.data)],
@@ -33,7 +33,7 @@ def describe_shape(fit: ShapeFit) -> Description:
     )
     if base.failed:
         return base
-    method = method_sentence(fit.estimate, _SUBJECTS.get(fit.kind, f"The curve {text}"))
+    method = method_sentence(fit.estimate, _SUBJECTS.get(fit.kind, f"The curve {text}"), level)
     return replace(
         _with_measures(base, fit.measures),
         title=f"{fit.kind.capitalize()} fit",
@@ -66,15 +66,15 @@ def wave_conventions(fit: WaveformFit) -> str:
 
 def candidate_grid(fit: WaveformFit) -> Grid:
     rows: list[list[Cell]] = [
-        [TITLES[tried.shape], tried.parameters, tried.rmse, round(tried.excess, 1)]
+        [TITLES[tried.shape], tried.parameters, Precise.to(4, tried.rmse), round(tried.excess, 1)]
         for tried in fit.candidates
     ]
     return Grid("shapes", "Shapes tried", ("Shape", "Parameters", "RMSE", "BIC over best"), rows)
 
 
 @describe.register
-def describe_waveform(fit: WaveformFit) -> Description:
-    base = describe_fit(fit)
+def describe_waveform(fit: WaveformFit, level: float) -> Description:
+    base = describe_fit(fit, level)
     if base.failed:
         return base
     base, chosen = _with_measures(base, fit.measures), len(fit.candidates) > 1

@@ -55,7 +55,7 @@ def _csv_cell(cell: Any) -> Any:
     return None if cell != cell else cell
 
 
-def workbook(result: Any, described: Description) -> bytes:
+def workbook(result: Any, described: Description, level: float) -> bytes:
     import xlsxwriter
 
     buffer = io.BytesIO()
@@ -65,7 +65,7 @@ def workbook(result: Any, described: Description) -> bytes:
         writer.result("Summary", "Points", described)
         fit = _fit_in(result)
         if fit:
-            writer.curve(fit)
+            writer.curve(fit, level)
             writer.calculator(fit)
         if left_out := left_out_grid(fit or result):
             writer.table("Left out", left_out.headers, left_out.rows)
@@ -115,12 +115,12 @@ class _Writer:
             points = described.points()
             self.table(points_name, list(points), _rows_of(points))
 
-    def curve(self, fit: Fit) -> None:
+    def curve(self, fit: Fit, level: float) -> None:
         """The curve and its bands at even steps, to draw from."""
         if len(fit.curve.variables) == 1:
             x = np.linspace(*fit.data.x_range, _CURVE_POINTS)
             named = [*axis_column(fit.data.x_axis, x), ("Fitted", fit.predict(x))]
-            columns = by_header([*named, *band_columns(fit, x)])
+            columns = by_header([*named, *band_columns(fit, x, level)])
             self.table("Curve", list(columns), _rows_of(columns))
 
     def table(self, name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fitcore.export.description import Description, Grid, describe, numeric_columns, shown
+from fitcore.export.description import (
+    USUAL_LEVEL,
+    Description,
+    Grid,
+    describe,
+    numeric_columns,
+    shown,
+)
 from fitcore.notices import Notice
 
 if TYPE_CHECKING:
@@ -40,17 +47,20 @@ LEVELS = {"warning": "Warning", "info": "Note"}
 
 
 def description_of(
-    result: object, table: "Table | None" = None, grids: Sequence[Grid] = ()
+    result: object,
+    table: "Table | None" = None,
+    grids: Sequence[Grid] = (),
+    level: float = USUAL_LEVEL,
 ) -> Description:
     """With the `table` that the result came from, also what was assumed in reading it.
 
     `grids` are further tables to include.
     """
     if grids:
-        base = description_of(result, table)
+        base = description_of(result, table, level=level)
         return replace(base, grids=[*base.grids, *grids])
     if table is not None:
-        base = description_of(result)
+        base = description_of(result, level=level)
         facts = dict(base.facts) | {"Data": ": ".join(filter(None, (table.name, table.summary)))}
         notices = sorted(
             dict.fromkeys((*base.notices, *table.notices)), key=lambda note: note.level != "warning"
@@ -61,7 +71,7 @@ def description_of(
     for home in ("fits", *(DESCRIBED_IN.get(kind.__module__) for kind in type(result).__mro__)):
         if home:
             import_module(f"fitcore.export.{home}")
-    return describe(result)
+    return describe(result, level)
 
 
 def printable(text: str) -> str:

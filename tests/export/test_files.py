@@ -2,10 +2,14 @@
 
 import csv
 import io
+import json
+import re
 
 import numpy as np
 import openpyxl
 import pytest
+from scipy.stats import linregress
+from scipy.stats import t as student
 
 import fitcore
 from fitcore.export import sheets
@@ -125,7 +129,7 @@ def results():
     yield fitcore.fit_formula("a*u + b*v", {"u": X, "v": y**2}, y)
     yield fitcore.fit_polynomial([1, 2], [3, 5], 1)
     yield fitcore.fit_polynomial(X, 0 * X, 0)
-    yield fitcore.fit_formula("a*b*x", X, y, loss="huber", x_sigma=0.1, sigma=0.1)
+    yield fitcore.fit_formula("a*b*x", X, y + 9 * X, loss="huber", x_sigma=0.1, sigma=0.1)
     yield fitcore.select_degree(X, y, 5)
     yield fitcore.lowest_degree(X, y, tolerance=0.2)
     yield fitcore.lookup_table(fit)
@@ -189,3 +193,27 @@ def test_the_script_repeats_the_fit(name, tmp_path, monkeypatch):
         names = {}
         exec(repeat_script(table, plan, path), names)
         assert names["fit"].params == run(table, plan).params
+
+
+def test_every_file_follows_the_level():
+    x = np.linspace(0, 5, 12)
+    fit = fitcore.fit_polynomial(x, 2 * x + np.sin(9 * x), 1)
+    row = json.loads(file_bytes(fit, ".json", level=0.99))["tables"]["parameters"][1]
+    known = linregress(x, 2 * x + np.sin(9 * x))
+    assert row["99% to"] == pytest.approx(known.slope + student.ppf(0.995, 10) * known.stderr)
+    points = csv.DictReader(io.StringIO(file_bytes(fit, ".csv", level=0.99).decode("utf-8-sig")))
+    upper = [float(point["99% prediction to"]) for point in points]
+    assert upper == pytest.approx(fit.interval(x, "prediction", 0.99)[1])
+    book = openpyxl.load_workbook(io.BytesIO(file_bytes(fit, ".xlsx", level=0.99)))
+    cells = str([list(sheet.values) for sheet in book])
+    assert "99% confidence to" in cells and "95%" not in cells
+    report = file_bytes(fit, ".html", level=0.99).decode()
+    assert "99% confidence" in report and not re.search("95% (conf|from|interv)", report)
+
+
+def test_a_waveform_report_has_its_spectrum_and_one_period():
+    x = np.linspace(0, 20, 300)
+    fit = fitcore.fit_waveform(x, np.sin(3 * x) + np.random.default_rng(0).normal(0, 0.1, 300))
+    report = file_bytes(fit, ".html").decode()
+    assert "<h3>Spectrum</h3>" in report and "<h3>One period</h3>" in report
+    assert report.count("<figure data-chart") == 5

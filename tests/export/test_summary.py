@@ -37,7 +37,7 @@ def test_every_view_has_the_same_numbers():
     assert (plain["params"], plain["stderr"], plain["rss"]) == (fit.params, fit.stderr, fit.rss)
     for text in (repr(fit), Page(fit._repr_html_()).text):
         assert f"{fit.params['tau']:.6g}" in text
-        assert f"{fit.estimate.reduced_chi_square:.6g}" in text
+        assert f"{fit.estimate.reduced_chi_square:.3g}" in text
         assert fit.export("text") in text
     assert "weighted least squares" in plain["method"]
 
