@@ -79,7 +79,7 @@ def other_rows(folder):
         "rank": lambda n: ("rank", decays[n]),
         "forecast": lambda n: ("forecast", decays[n], "--horizon", 2 * n),
         "fit --shape circle": lambda n: ("fit", arcs[n], "--shape", "circle"),
-        "fit --waveform": lambda n: ("fit", waves[n], "--waveform"),
+        "fit --wave": lambda n: ("fit", waves[n], "--wave"),
         "fit --report": lambda n: (
             "fit",
             decays[n],

@@ -67,7 +67,7 @@ class LinearSolution:
         weighted = self.residuals if scale is None else self.residuals * scale
         with np.errstate(over="ignore"):
             cost = float(weighted @ weighted)
-        return Solution(values, cost, self.spread, True, np.zeros(len(values), bool))
+        return Solution(values, cost, self.spread, cost < np.inf, np.zeros(len(values), bool))
 
 
 def augmented(basis: Basis, y: Floats, scale: Floats | None) -> Block:
