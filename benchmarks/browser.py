@@ -25,7 +25,8 @@ DECAY = "4*exp(-x/3) + 1"
 _WATCH = """key => {
   const curve = () => {
     const chart = document.querySelector(`.st-key-${key} .js-plotly-plot`)
-    return chart?.querySelector('.point') && [...chart.querySelectorAll('.js-line')]
+    const drawn = chart?.querySelector('.point') && chart.style.visibility !== 'hidden'
+    return drawn && [...chart.querySelectorAll('.js-line')]
       .map(line => line.getAttribute('d')).join()
   }
   const before = curve()
@@ -98,14 +99,9 @@ def redraws(sizes: tuple[int, ...] = (100, 10_000, 1_000_000)) -> None:
 
 
 def shared_server(count: int = 20, size: int = 10_000) -> None:
-    """Every user fits a decay of their own at the same moment; then all leave."""
-    with workbench() as (new_user, server):
-
-        def memory() -> str:
-            return f"{server.memory_info().rss / 2**20:.0f} MB"
-
+    """Every user fits a decay of their own at the same moment."""
+    with workbench() as (new_user, _):
         users = [new_user() for _ in range(count)]
-        before = memory()
         for tau, user in enumerate(users, 1):
             decay = generate(f"4*exp(-x/{tau}) + 1", 0, 60, size, 0.01, seed=tau)
             user.upload("run.csv", as_csv(decay)).go_to("Custom function")
@@ -123,22 +119,48 @@ def shared_server(count: int = 20, size: int = 10_000) -> None:
         busy.page.get_by_text("Bootstrap", exact=True).click()
         busy.page.get_by_text("Bootstrap…").wait_for()
         beside = redraw_seconds(users[0], "custom_chart", "Formula", "a/(x + b)^2 + c")
-        peak = memory()
-        for user in users:
-            user.context.close()
-        time.sleep(RESULTS_KEPT_SECONDS + 2 * SWEEP_SECONDS + 2)
         rows = [
             ["Users who got their own answer", f"{right} of {count}"],
             ["A redraw", f"{alone:.2f} s"],
             ["A redraw during another user's bootstrap", f"{beside:.2f} s"],
-            ["Memory before, in use, and after all left", f"{before}, {peak}, {memory()}"],
         ]
     print_table(f"{count} users with {size:,} rows each", ["what", "measured"], rows)
+
+
+def memory_returns(count: int = 4, size: int = 1_000_000) -> None:
+    """Waves of users fit large files and leave. A leak would show as a step from wave to wave."""
+    rows = []
+    with workbench() as (new_user, server):
+
+        def memory() -> str:
+            return f"{server.memory_info().rss / 2**20:.0f}"
+
+        def visit(points: int, seed: int) -> User:
+            content = as_csv(generate(DECAY, 0, 10, points, 0.2, seed=seed))
+            user = new_user().upload("run.csv", content).go_to("Custom function")
+            return user.type("Formula", "a*exp(-x/t) + c")
+
+        # A first small visit loads the code, which stays.
+        visit(100, 0).context.close()
+        for wave, forget in enumerate((True, True, False)):
+            before = memory()
+            users = [visit(size, wave * count + at) for at in range(count)]
+            at_work = memory()
+            for user in users:
+                if forget:
+                    user.go_to("Data").click("Forget my data")
+                user.context.close()
+            time.sleep(RESULTS_KEPT_SECONDS + 2 * SWEEP_SECONDS + 2)
+            how = "Forget my data" if forget else "closing the tab (files stay for an hour)"
+            rows.append([how, before, at_work, memory()])
+    header = ["they leave by", "before (MB)", "at work (MB)", "after (MB)"]
+    print_table(f"Waves of {count} users with {size:,} rows each", header, rows)
 
 
 def main() -> None:
     redraws()
     shared_server()
+    memory_returns()
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from fitcore.tables import Errors
 from pages.parts.charts import show_chart
 from pages.parts.current import Current, require_data
 from pages.parts.data_forms import data_summary, points_form
-from pages.parts.fitting import fit_model
+from pages.parts.fitting import fit_model, library_origin, restore_bounds
 from pages.parts.formula_forms import (
     constraints_form,
     formula_box,
@@ -71,7 +71,8 @@ def fit_and_show(current: Current, formula: Formula, loss: str | None) -> Eviden
     if fitted is None:
         show_points(current, preview)
         return None
-    show_result(fitted, key="custom", others=preview)
+    origin = library_origin(formula.text)
+    show_result(fitted, key="custom", meanings=origin.meanings if origin else None, others=preview)
     evidence: Evidence | None = fitted.result.evidence
     return None if fitted.result.failed and evidence and not evidence.better else evidence
 
@@ -86,6 +87,8 @@ def show_points(current: Current, curves: Mapping[str, Function]) -> None:
 with page("Custom function", "Type any formula. It needs no start values."):
     current = require_data("decay")
     text = formula_box(current, "custom.formula")
+    if origin := library_origin(text):
+        restore_bounds(origin)
     controls, result = controls_and_result()
     formula = None
     with result, problems(), controls.container():

@@ -41,8 +41,7 @@ def model_card(model: LibraryModel, title: str, key: str) -> None:
             st.subheader(title, anchor=False)
             st.caption(plain(model.about))
         if st.button("Open in Custom function", key=key, icon=":material/edit:"):
-            state.remember("custom.library_model", model)
-            open_model(as_formula(model))
+            open_model(as_formula(model), origin=model)
 
 
 def fields_form(key: str) -> list[str]:

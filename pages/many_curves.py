@@ -38,7 +38,8 @@ Choice = tuple[str, Hashable, Callable[[Progress], Curves]]
 def by_column(current: Current) -> Choice:
     selection = current.ranged()
     names = [n for n in current.whole_table.numeric_names if n not in (selection.x, ROW_NUMBER)]
-    guess = [name for name in names if name != selection.errors.column]
+    measured = (name for name in names if current.whole_table.column(name).kind != "text")
+    guess = [name for name in measured if name != selection.errors.column]
     chosen = state.setting(
         st.multiselect, "y columns", key="data.many.columns", default=guess, options=names
     )

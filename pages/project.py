@@ -7,7 +7,7 @@ import streamlit as st
 from fitcore.errors import InputError
 from fitcore.export.description import Grid, shown
 from fitcore.export.project import MAX_NAME_LENGTH, Project, Replay, SavedFit
-from fitcore.export.project_file import open_project
+from fitcore.export.project_file import open_project, project_members
 from fitcore.export.summary import description_of
 from fitcore.figures.comparison import drawn_fits
 from fitcore.notices import listed
@@ -31,6 +31,13 @@ from pages.parts.uploads import uploaded_files
 def show_grid(grid: Grid) -> None:
     rows = [dict(zip(grid.headers, map(shown, row), strict=True)) for row in grid.rows]
     show_table(rows, alt=grid.title)
+
+
+def save_button(project: Project) -> None:
+    # A download that fails cannot say why, so the size is checked before the button is offered.
+    state.cached(("can be saved", project), lambda: bool(project_members(project)))
+    download("Save project", project.to_bytes, "project.fitcore", "project", primary=True)
+    st.caption("One file with the data and every fit. Kept fits are lost unless saved.")
 
 
 def open_form() -> None:
@@ -95,6 +102,8 @@ def show_comparison(replay: Replay) -> None:
         elif "Weight" in grid.headers:
             st.caption("Lower AICc is better. A difference under 2 is a tie; over 10 is decisive.")
     show_notices(described.notices)
+    if replay.table is None:
+        st.caption("Open a fit to see its parameters, or to work on it, rename it or remove it.")
     for at, part in enumerate(described.parts):
         warned = any(notice.level == "warning" for notice in part.notices)
         icon = ":material/warning:" if warned else ":material/show_chart:"
@@ -139,8 +148,8 @@ with page("Project", "Compare the fits that you have kept, and save them with th
     controls, result = controls_and_result()
     with controls:
         if project.fits:
-            download("Save project", project.to_bytes, "project.fitcore", "project", primary=True)
-            st.caption("One file with the data and every fit. Kept fits are lost unless saved.")
+            with problems():
+                save_button(project)
             other = apply_form(project)
         with problems():
             open_form()

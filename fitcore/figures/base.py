@@ -105,7 +105,8 @@ def markers(
     x: Any, y: Any, name: str, colour: str = BLUE, symbol: str = "circle", **more: Any
 ) -> Trace:
     few = len(x) <= 300
-    style = {"color": colour, "symbol": symbol, "size": 7 if few else 4, "opacity": 0.8}
+    # A see-through colour paints much faster than `opacity`, which gives each point a layer.
+    style = {"color": translucent(colour, 0.8), "symbol": symbol, "size": 7 if few else 4}
     return {"x": x, "y": y, "mode": "markers", "name": literal(name), "marker": style} | more
 
 

@@ -72,22 +72,27 @@ def split_figures(choice: DegreeChoice) -> tuple[Figure, dict[str, Figure]]:
             return [data_points(data, most=most)]
         drawn = thin(data.x, data.y, most)
         note = " (a sample)" if len(drawn) < len(data) else ""
-        return [
+        both = [
             data_points(data.take(drawn[~held[drawn]]), f"Training{note}"),
             data_points(data.take(drawn[held[drawn]]), f"Validation{note}", _VALIDATION, "diamond"),
         ]
+        return _sized(both, min(trace["marker"]["size"] for trace in both))
 
     def figure(traces: list[Trace], **layout: Any) -> Figure:
         axes = {"xaxis": axis_layout(data.x_axis), "yaxis": y_axis_around(data, traces)}
         return make_figure(traces, **axes, **layout)
 
-    few = [trace | {"marker": trace["marker"] | {"size": 4}} for trace in points(MAX_DRAWN // 6)]
+    few = _sized(points(MAX_DRAWN // 6), 4)
     small = {"height": 240, "showlegend": False, "margin": MARGIN | {"t": 5}}
     return figure([*points(MAX_DRAWN // 2), curves[best]], height=380, margin=MARGIN | {"t": 56}), {
         f"{title}: degree {degree}": figure([*few, curves[degree]], **small)
         for title, degree in shown.items()
         if degree in curves and (degree == best) == (title == "Chosen")
     }
+
+
+def _sized(traces: list[Trace], size: int) -> list[Trace]:
+    return [trace | {"marker": trace["marker"] | {"size": size}} for trace in traces]
 
 
 def _dotted_line(x: Any, y: Any, name: str, colour: str, symbol: str = "circle") -> Trace:

@@ -7,6 +7,7 @@ from fitcore.tables import ROW_NUMBER, Errors
 from pages.parts import state
 from pages.parts.current import Current, range_keys
 from pages.parts.exclusion import restore_button, typed_rows_form
+from pages.parts.frame import folded
 from pages.parts.text import plain
 
 _ERROR_KINDS = {
@@ -93,20 +94,25 @@ def data_summary(current: Current) -> None:
 
 def points_form(current: Current, *, x_errors: bool = True, loss: bool = False) -> str | None:
     """The folded settings that every fitting page has. With `loss`, returns the robust loss."""
-    with st.expander("Columns and range", icon=":material/view_column:"):
-        columns_form(current)
-        range_form(current)
-        typed_rows_form(current.table.rows)
+    if fold := folded("Columns and range", key="fold.columns", icon=":material/view_column:"):
+        with fold:
+            columns_form(current)
+            range_form(current)
+            typed_rows_form(current.table.rows)
     label = "Errors and outliers" if loss else "Errors and weights"
-    with st.expander(label, icon=":material/balance:"):
-        errors_form(current)
-        if x_errors:
-            errors_form(current, "x")
-        return _loss_form() if loss else None
+    if fold := folded(label, key="fold.errors", icon=":material/balance:"):
+        with fold:
+            errors_form(current)
+            if x_errors:
+                errors_form(current, "x")
+            if loss:
+                _loss_form()
+    chosen: str = state.recall("data.loss", "none")
+    return chosen if loss and chosen != "none" else None
 
 
-def _loss_form() -> str | None:
-    loss: str = state.setting(
+def _loss_form() -> None:
+    state.setting(
         st.selectbox,
         "Outliers",
         key="data.loss",
@@ -115,4 +121,3 @@ def _loss_form() -> str | None:
         format_func=lambda name: _LOSS_NAMES.get(name, name),
         help="A robust loss gives less weight to points far from the curve, and marks them.",
     )
-    return None if loss == "none" else loss

@@ -94,26 +94,32 @@ def _standing(estimate: Estimate, name: str) -> str:
 
 
 def show_statistics(result: Estimated) -> None:
-    with st.grid(min_column_width=110, gap="xsmall"):
-        for name, label, value in statistics(result):
-            st.metric(label, shown(value), help=_STATISTICS.get(name))
+    """One element: a metric and a tooltip for each number would slow every redraw."""
+    numbers = list(statistics(result))
+    cells = "".join(
+        f"<div><dt>{label}</dt><dd>{shown(value) or '–'}</dd></div>" for _, label, value in numbers
+    )
+    meanings = "".join(
+        f"<p><b>{label}:</b> {_STATISTICS[name]}</p>"
+        for name, label, _ in numbers
+        if name in _STATISTICS
+    )
+    st.html(
+        f'<div class="statistics"><dl>{cells}</dl>'
+        f"<details><summary>What these mean</summary>{meanings}</details></div>"
+    )
 
 
 def parameters_tab(fitted: Fitted, key: str, meanings: Mapping[str, str] | None = None) -> None:
     estimate: Estimate = fitted.result.estimate
     table = st.container()
     show_statistics(fitted.result)
-    with st.expander("Confidence level and other intervals", icon=":material/width:"):
-        state.setting(
-            st.segmented_control,
-            "Level of all intervals and bands",
-            key="view.level",
-            default=95.0,
-            options=LEVELS,
-            format_func=lambda level: f"{level:.0f}%",
-            required=True,
-        )
-        wanted = _ask_for_intervals(key) if isinstance(fitted.result, Fit) else []
+    title = "Confidence level and other intervals"
+    if fold := folded(title, key="fold.level", icon=":material/width:"):
+        with fold:
+            _level_form()
+            if isinstance(fitted.result, Fit):
+                _intervals_form(key)
     if len(estimate.params) > 1 and (
         fold := folded("Correlations", key=f"{key}.correlations", icon=":material/grid_on:")
     ):
@@ -121,15 +127,27 @@ def parameters_tab(fitted: Fitted, key: str, meanings: Mapping[str, str] | None 
             _show_correlations(estimate)
     with table:
         more = {}
-        for name in wanted:
+        for name in state.recall(f"data.intervals.{key}", []):
             with problems():
                 work = partial(_INTERVAL_METHODS[name], fitted.result, chosen_level())
                 more[name] = run_job((name, fitted.key, chosen_level()), name, work)
         show_parameters(estimate, meanings=meanings, more=more)
 
 
-def _ask_for_intervals(key: str) -> list[str]:
-    wanted: list[str] = state.setting(
+def _level_form() -> None:
+    state.setting(
+        st.segmented_control,
+        "Level of all intervals, bands and exports",
+        key="view.level",
+        default=95.0,
+        options=LEVELS,
+        format_func=lambda level: f"{level:.0f}%",
+        required=True,
+    )
+
+
+def _intervals_form(key: str) -> None:
+    state.setting(
         st.pills,
         "Add to the table",
         key=f"data.intervals.{key}",
@@ -142,7 +160,6 @@ def _ask_for_intervals(key: str) -> list[str]:
         "and refits the others, so it may be lopsided. The bootstrap refits 1,000 simulated "
         "repeats of the measurement."
     )
-    return wanted
 
 
 def _show_correlations(estimate: Estimate) -> None:

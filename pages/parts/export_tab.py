@@ -17,6 +17,7 @@ from fitcore.results.display import Estimated
 from fitcore.results.fit import Fit
 from pages.parts.calculator import derived_formulas
 from pages.parts.current import Current
+from pages.parts.estimate_view import chosen_level
 from pages.parts.export_equation import calibration_form, equation_form
 from pages.parts.export_files import download
 from pages.parts.export_picture import picture_form, picture_labels
@@ -45,10 +46,12 @@ def export_tab(
         "table": table,
         "grids": _derived(result, key),
         **picture_labels(key),
+        **figure_options,
+        "level": chosen_level(),
     }
     with st.container(horizontal=True):
         for suffix, (label, icon, hint) in _FILES.items():
-            build = partial(file_bytes, result, suffix, **options, **figure_options)
+            build = partial(file_bytes, result, suffix, **options)
             download(label, build, f"{stem} fit{suffix}".strip(), f"{key}{suffix}", icon, hint)
         if current and recipe:
             _script_menu(current, recipe, key)
@@ -72,7 +75,7 @@ def _derived(result: Any, key: str) -> list[Grid]:
     grids = []
     with suppress(InputError):
         if isinstance(result, Estimated) and (formulas := derived_formulas(key)):
-            grids.append(derived_grid(result, formulas))
+            grids.append(derived_grid(result, formulas, chosen_level()))
     return grids
 
 

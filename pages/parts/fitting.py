@@ -9,6 +9,7 @@ from typing import Any
 import streamlit as st
 
 from fitcore.errors import InputError
+from fitcore.models.library import LibraryModel
 from fitcore.recipes import (
     Constraint,
     FormulaModel,
@@ -59,7 +60,9 @@ def use_constraints(constraints: Iterable[Constraint]) -> None:
             state.remember(constraint_key(constraint.name, part), _typed(getattr(constraint, part)))
 
 
-def open_model(model: Model, variables: Mapping[str, str] | None = None) -> None:
+def open_model(
+    model: Model, variables: Mapping[str, str] | None = None, origin: LibraryModel | None = None
+) -> None:
     """Switch to the page for this model, with its settings. `variables` name columns."""
     settings: dict[str, Any]
     match model:
@@ -70,6 +73,7 @@ def open_model(model: Model, variables: Mapping[str, str] | None = None) -> None
             page = "custom_function"
             state.forget("data.variables.")
             use_constraints(constraints)
+            state.remember("custom.origin", origin)
             settings = {"custom.formula": formula, "data.variables.saved": list(variables or ())}
             settings |= {
                 f"data.column.{name}": column for name, column in (variables or {}).items()
@@ -88,6 +92,20 @@ def open_model(model: Model, variables: Mapping[str, str] | None = None) -> None
     for key, value in (settings | {"data.loss": model.loss or "none"}).items():
         state.remember(key, value)
     st.switch_page(f"pages/{page}.py")
+
+
+def library_origin(formula: str) -> LibraryModel | None:
+    """The library model that was opened, for as long as its formula is left as it was."""
+    model: LibraryModel | None = state.recall("custom.origin")
+    return model if model and model.formula == formula else None
+
+
+def restore_bounds(model: LibraryModel) -> None:
+    """New data clears all bounds, but these belong to the model. The user's own still win."""
+    for name, ends in model.bounds.items():
+        for part, end in zip(("lower", "upper"), ends, strict=True):
+            if state.recall(constraint_key(name, part)) is None:
+                state.remember(constraint_key(name, part), _typed(end))
 
 
 def _typed(value: float | None) -> str:

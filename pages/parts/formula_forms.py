@@ -12,6 +12,7 @@ from fitcore.recipes import Constraint
 from pages.parts import state
 from pages.parts.current import Current
 from pages.parts.fitting import constraint_key
+from pages.parts.frame import folded
 from pages.parts.text import plain
 from pages.parts.typed import read_number
 
@@ -95,33 +96,38 @@ def _columns_for(variables: Sequence[str], current: Current) -> dict[str, str]:
 
 
 def constraints_form(names: Sequence[str]) -> None:
-    with st.expander("Start values and bounds", icon=":material/flag:"):
-        st.caption("All optional: what is left blank is found for you.")
-        for name in names:
-            with st.container(gap="xxsmall"):
-                with st.container(horizontal=True, horizontal_alignment="distribute"):
-                    st.markdown(f"**{plain(name)}**", width="content")
-                    state.setting(
-                        st.checkbox,
-                        "Fixed at the start",
-                        key=constraint_key(name, "fixed"),
-                        default=False,
-                    )
-                boxes = st.grid(3, min_column_width=50, gap="xsmall")
-                for part, word in _BOXES.items():
-                    state.setting(
-                        boxes.text_input,
-                        f"{word} {plain(name)}",
-                        key=constraint_key(name, part),
-                        default="",
-                        placeholder=word,
-                        label_visibility="collapsed",
-                    )
-        st.button("Clear all", on_click=state.forget, args=("data.constraint.",))
+    if fold := folded("Start values and bounds", key="fold.constraints", icon=":material/flag:"):
+        with fold:
+            _constraint_boxes(names)
     # They outlast a change of formula, so they must not hide in the fold.
     parts = (*_BOXES, "fixed")
     if given := [n for n in names if any(state.recall(constraint_key(n, part)) for part in parts)]:
         st.caption(f":material/flag: Your values apply to {plain(listed(given))}.")
+
+
+def _constraint_boxes(names: Sequence[str]) -> None:
+    st.caption("All optional: what is left blank is found for you.")
+    for name in names:
+        with st.container(gap="xxsmall"):
+            with st.container(horizontal=True, horizontal_alignment="distribute"):
+                st.markdown(f"**{plain(name)}**", width="content")
+                state.setting(
+                    st.checkbox,
+                    "Fixed at the start",
+                    key=constraint_key(name, "fixed"),
+                    default=False,
+                )
+            boxes = st.grid(3, min_column_width=50, gap="xsmall")
+            for part, word in _BOXES.items():
+                state.setting(
+                    boxes.text_input,
+                    f"{word} {plain(name)}",
+                    key=constraint_key(name, part),
+                    default="",
+                    placeholder=word,
+                    label_visibility="collapsed",
+                )
+    st.button("Clear all", on_click=state.forget, args=("data.constraint.",))
 
 
 def read_constraints(names: Sequence[str]) -> tuple[Constraint, ...]:

@@ -9,16 +9,25 @@ from streamlit.delta_generator import DeltaGenerator
 from fitcore.errors import InputError
 from fitcore.formula import FormulaError
 from pages.parts import state
+from pages.parts.charts import INK
 from pages.parts.text import plain
 
-# What the theme cannot say: long equations wrap, and the heading takes one line.
+# What the theme cannot say: equations wrap, the heading takes one line, statistics form a grid,
+# and the text in charts follows the theme.
 _STYLE = """<style>
 .katex-display > .katex { white-space: normal; }
 .katex-display .base, .katex-display .katex-base { margin-block: 0.15em; }
 .st-key-heading { row-gap: 0; }
 .st-key-heading h1 { padding-top: 0; }
 .st-key-heading p { padding-bottom: 0.1em; }
-</style>"""
+.statistics dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(8.5rem, 1fr));
+  gap: 0.6rem 1rem; margin: 0 0 0.6rem; }
+.statistics dd { margin: 0; font-weight: 600; }
+.statistics :is(dt, details, p) { font-size: 0.875rem; font-weight: 400; }
+.statistics :is(dt, summary) { opacity: 0.7; }
+.statistics p { margin: 0.3rem 0 0; }
+.stPlotlyChart text[style*="INK"] { fill: currentColor !important; opacity: 0.8; }
+</style>""".replace("INK", INK)
 
 
 class Halted(Exception):

@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 APP = Path(__file__).resolve().parents[2] / "app.py"
+SETTINGS_FOLDS = ("fold.columns", "fold.errors", "fold.constraints", "fold.level")
 
 
 def start(page=None, *, csv=None, name="run.csv"):
@@ -22,6 +23,9 @@ def run(changed):
     st.set_option("client.showErrorDetails", "full")
     app = changed.run()
     assert not app.exception, app.exception
+    # The next run finds the folds of settings open, so that tests can reach their widgets.
+    for fold in SETTINGS_FOLDS:
+        app.session_state[fold] = True
     return app
 
 
@@ -59,7 +63,9 @@ def parameters(app):
 
 
 def statistics(app):
-    return {metric.label: metric.value for metric in app.metric}
+    html = "".join(element.proto.body for element in app.get("html"))
+    listed = dict(re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", html))
+    return listed | {metric.label: metric.value for metric in app.metric}
 
 
 def _read(markdown):

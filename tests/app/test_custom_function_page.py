@@ -7,7 +7,17 @@ from fitcore.examples import EXAMPLES, as_csv, generate
 from fitcore.recipes import Constraint, FormulaModel
 from pages.parts.fitting import open_model
 from pages.parts.source import Source
-from tests.app.driver import go_to, open_part, parameters, run, start, table, value_in, words
+from tests.app.driver import (
+    go_to,
+    open_part,
+    parameters,
+    run,
+    start,
+    statistics,
+    table,
+    value_in,
+    words,
+)
 
 DECAY = as_csv(generate("4*exp(-x/2.5) + 1", 0, 12, 60, noise=0.01))
 VALUE = "Value ± standard error"
@@ -78,7 +88,7 @@ def test_a_failed_fit_shows_no_numbers():
     noise = as_csv(generate("0*x", 0, 10, 80, noise=1.0))
     app = typed(start("custom_function", csv=noise), "A*sin(w*x + p)")
     assert "No fit was found" in words(app.error)
-    assert not app.table and not app.metric
+    assert not app.table and not statistics(app)
 
 
 def test_several_variables_are_mapped_to_columns():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.app.driver import go_to, open_part, run, start, words
+from tests.app.driver import go_to, open_part, run, start, table, words
 from tests.export.samples import decay_csv
 from tests.export.test_project import VERSION_1, edited
 
@@ -81,3 +81,11 @@ def test_a_removed_fit_can_be_brought_back(app):
     assert len(app.table[0].value) == 1
     run(next(button for button in app.button if button.label.startswith("Bring back")).click())
     assert len(app.table[0].value) == 2
+
+
+def test_a_project_too_large_to_save_says_so_before_the_click(monkeypatch):
+    monkeypatch.setattr("fitcore.export.project_file.MAX_JSON_BYTES", 100)
+    app = go_to(keep(start("polynomial", csv=decay_csv()), 2), "project")
+    assert "Keep fewer or smaller tables" in words(app.error)
+    assert "Save project" not in [button.proto.label for button in app.get("download_button")]
+    assert list(table(app, "Fit")) == ["Polynomial of degree 2"]

@@ -138,3 +138,20 @@ def test_nothing_is_cut_off_on_a_phone(new_user):
         "parts => Math.max(...parts.map(part => part.getBoundingClientRect().right))"
     )
     assert 300 < widest <= 390
+
+
+def test_a_changed_setting_draws_the_chart_once(user):
+    user.open().upload("run.csv", line_csv(2)).go_to("Polynomial")
+    user.page.evaluate(
+        """() => {
+          const react = Plotly.react
+          window.calls = window.redraws = 0
+          Plotly.react = (chart, figure) => {
+            calls++
+            chart.on?.('plotly_beforeplot', () => { redraws++ })
+            return react(chart, figure)
+          }
+        }"""
+    )
+    user.type("Degree", 2)
+    assert user.page.evaluate("calls") > 0 and user.page.evaluate("redraws") == 0
