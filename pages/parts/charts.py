@@ -18,6 +18,7 @@ _LOOK = {
     "paper_bgcolor": _CLEAR,
     "plot_bgcolor": _CLEAR,
     "font": {"color": INK, "family": "Source Sans, sans-serif", "size": 12},
+    "hoverlabel": {"bgcolor": "white", "bordercolor": INK, "font": {"color": "#1B2430"}},
     "modebar": {"bgcolor": _CLEAR, "color": INK, "activecolor": BLUE},
 }
 

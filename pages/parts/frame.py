@@ -20,12 +20,14 @@ _STYLE = """<style>
 .st-key-heading { row-gap: 0; }
 .st-key-heading h1 { padding-top: 0; }
 .st-key-heading p { padding-bottom: 0.1em; }
-.statistics dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(8.5rem, 1fr));
-  gap: 0.6rem 1rem; margin: 0 0 0.6rem; }
+.stHtml .statistics dl { display: grid; gap: 0.6rem 1rem; margin: 0 0 0.6rem; padding: 0;
+  grid-template-columns: repeat(auto-fill, minmax(8rem, 1fr)); }
 .statistics dd { margin: 0; font-weight: 600; }
 .statistics :is(dt, details, p) { font-size: 0.875rem; font-weight: 400; }
 .statistics :is(dt, summary) { opacity: 0.7; }
 .statistics p { margin: 0.3rem 0 0; }
+/* Plotly and Streamlit round a fractional width differently, which costs a second drawing. */
+[class*="st-key-"] > [data-testid=stFullScreenFrame] { max-width: round(down, 100%, 1px); }
 .stPlotlyChart text[style*="INK"] { fill: currentColor !important; opacity: 0.8; }
 </style>""".replace("INK", INK)
 

@@ -26,6 +26,8 @@ from pages.parts.text import plain, show_notices
 
 _MOST_IN_HEADLINE = 6
 _PAPER_LAYOUT = re.compile(r"\\(begin|end)\{aligned\}|\\\\\n&\\quad")
+# In braces, such a number is not split between lines.
+_POWER_OF_TEN = re.compile(r"[\d.]+ ?\\times ?10\^\{-?\d+\}")
 _BANDS = {
     "confidence": "The confidence band shows where the true curve lies, with {level} confidence.",
     "prediction": "The prediction band shows where {level} of new measurements should fall.",
@@ -91,7 +93,7 @@ def show_equation(fit: Fit) -> None:
     with problems():
         # The export breaks its lines for paper. Here they wrap to the width of the screen.
         flowing = _PAPER_LAYOUT.sub("", fit.export("latex"))
-        st.latex(flowing.replace(" &= ", " = "))
+        st.latex(_POWER_OF_TEN.sub(r"{\g<0>}", flowing).replace(" &= ", " = "))
     # The chart shows dates and percentages, but the equation works on plain numbers.
     meanings = [
         f"{name} is {axis.label}" if axis.origin else f"{name} is a fraction: 0.5 means 50%"

@@ -140,8 +140,11 @@ def test_nothing_is_cut_off_on_a_phone(new_user):
     assert 300 < widest <= 390
 
 
-def test_a_changed_setting_draws_the_chart_once(user):
-    user.open().upload("run.csv", line_csv(2)).go_to("Polynomial")
+@pytest.mark.parametrize(
+    ("page", "setting"), [("Polynomial", "Degree"), ("Degree selection", "Seed of the split")]
+)
+def test_a_changed_setting_draws_each_chart_once(user, page, setting):
+    user.open().upload("run.csv", line_csv(2)).go_to(page)
     user.page.evaluate(
         """() => {
           const react = Plotly.react
@@ -153,5 +156,5 @@ def test_a_changed_setting_draws_the_chart_once(user):
           }
         }"""
     )
-    user.type("Degree", 2)
+    user.type(setting, 2)
     assert user.page.evaluate("calls") > 0 and user.page.evaluate("redraws") == 0
