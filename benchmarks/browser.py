@@ -130,15 +130,19 @@ def shared_server(count: int = 20, size: int = 10_000) -> None:
 def memory_returns(count: int = 4, size: int = 1_000_000) -> None:
     """Waves of users fit large files and leave. A leak would show as a step from wave to wave."""
     rows = []
-    with workbench() as (new_user, server):
+    with workbench() as (new_user, server), tempfile.TemporaryDirectory() as folder:
 
         def memory() -> str:
             return f"{server.memory_info().rss / 2**20:.0f}"
 
         def visit(points: int, seed: int) -> User:
-            content = as_csv(generate(DECAY, 0, 10, points, 0.2, seed=seed))
-            user = new_user().upload("run.csv", content).go_to("Custom function")
-            return user.type("Formula", "a*exp(-x/t) + c")
+            # From a path, as Playwright is slow to pass on a large buffer.
+            file = Path(folder, "run.csv")
+            file.write_bytes(as_csv(generate(DECAY, 0, 10, points, 0.2, seed=seed)))
+            user = new_user()
+            user.page.locator("input[type=file]").set_input_files(file)
+            user.page.get_by_text("Fit a formula").wait_for()
+            return user.settle().go_to("Custom function").type("Formula", "a*exp(-x/t) + c")
 
         # A first small visit loads the code, which stays.
         visit(100, 0).context.close()

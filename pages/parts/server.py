@@ -18,6 +18,9 @@ from pages.parts.state import STORE
 
 SWEEP_SECONDS = 15
 
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
+
 # Users' text is escaped wherever it is shown. Should that ever fail, the browser still refuses
 # to contact another host. Streamlit and Plotly need inline and evaluated scripts.
 _HEADERS = {
@@ -49,6 +52,9 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     for module in ("pandas", "plotly.graph_objects", "scipy.optimize", "fitcore.figures"):
         importlib.import_module(module)
     gc.freeze()
+    if _GLIBC:
+        # Each thread would get its own heap, whose free top is never given back to the system.
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
     housekeeping = asyncio.create_task(_keep_house())
     try:
         yield
@@ -63,9 +69,9 @@ async def _keep_house() -> None:
         for session in departed:
             _end_session(session)
         gc.collect()
-        if departed and platform.libc_ver()[0] == "glibc":
+        if departed and _GLIBC:
             # This allocator keeps freed memory from the system unless it is asked.
-            ctypes.CDLL(None).malloc_trim(0)
+            _GLIBC.malloc_trim(0)
 
 
 def _end_session(session: str) -> None:
