@@ -1,5 +1,6 @@
 """Whole commands, start-up included, beside the bare script that a user would write."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -94,6 +95,8 @@ def other_rows(folder):
 
 
 def main():
+    # An installed package has its bytecode, as the peers do.
+    compileall.compile_dir(Path(__file__).resolve().parents[1] / "fitcore", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         files = write(
             folder,

@@ -7,7 +7,7 @@ from fitcore.analysis.compare import Comparison
 from fitcore.export.description import Cell, Description, Grid, Precise, describe
 from fitcore.export.project import Replay
 from fitcore.export.summary import description_of
-from fitcore.notices import Notice
+from fitcore.notices import Notice, listed
 from fitcore.results.display import Estimated
 
 _SIGNIFICANT = 0.05
@@ -39,9 +39,14 @@ def describe_comparison(comparison: Comparison, _level: float) -> Description:
         "Fits to the same points were ranked by the corrected Akaike information criterion. Nested "
         f"models were also compared by the extra-sum-of-squares F-test, at p < {_SIGNIFICANT}."
     )
+    facts = [("Lowest AICc", comparison.best)] if comparison.best else []
+    if weighted := [
+        name for name, fit in comparison.fits.items() if fit.estimate.scale is not None
+    ]:
+        facts.append(("RMSE is weighted by the errors in", listed(weighted)))
     return Description(
         "Comparison of fits",
-        [("Lowest AICc", comparison.best)] if comparison.best else [],
+        facts,
         grids,
         comparison.notices,
         {"best": comparison.best},

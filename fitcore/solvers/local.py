@@ -52,7 +52,7 @@ def solve_local(
             cost, nothing = problem.cost(start), np.zeros(0, bool)
             return Solution(start, cost, unit_spread(np.empty((0, 0))), cost < np.inf, nothing)
         if len(problem) > MANY_ROWS:
-            start = _solve_sample(problem, start, progress)
+            start = _solve_sample(problem, start, progress, patience)
             solution = _polish(problem, start, progress)
             if solution.converged:
                 return solution
@@ -169,15 +169,15 @@ def scattered_rows(count: int, size: int) -> Ints:
     return (places * (count / size)).astype(np.intp)
 
 
-def _solve_sample(problem: Problem, start: Floats, progress: Progress) -> Floats:
+def _solve_sample(problem: Problem, start: Floats, progress: Progress, patience: int) -> Floats:
     """A better start from a sample, unless the sample is blind to some parameter."""
     sample = problem.take(scattered_rows(len(problem), max(500, len(problem) // _SAMPLE_RATIO)))
     if not _well_seen(sample, start):
         return start
     if len(sample) > MANY_ROWS:
-        values = solve_local(sample, start, progress).values
+        values = solve_local(sample, start, progress, patience).values
     else:
-        values = _minpack(_View(sample, progress, _PATIENCE), start, tolerance=1e-4)[0]
+        values = _minpack(_View(sample, progress, patience), start, tolerance=1e-4)[0]
     return values if problem.within_bounds(values) and _well_seen(sample, values) else start
 
 
@@ -191,9 +191,8 @@ class _View:
     """The problem as SciPy sees it: its own rows if they are few, and otherwise its triangle."""
 
     def __init__(self, problem: Problem, progress: Progress, patience: int) -> None:
-        self.most_calls = min(
-            patience * (len(problem.free) + 1), max(100, 20_000_000 // len(problem))
-        )
+        affordable = max(10 + patience // 3, 70_000 * patience // len(problem))
+        self.most_calls = min(patience * (len(problem.free) + 1), affordable)
         self.problem, self.progress = problem, progress
         self.reduced = not len(problem.free) < len(problem) <= MANY_ROWS
         self.rows = slice(0, len(problem))
