@@ -33,7 +33,13 @@ def print_race(title: str, races: Iterable[tuple[str, Callable[[], object], dict
     def row(name: str, ours: Callable[[], object], peers: dict) -> list[str]:
         own, *others = best_times(ours, *peers.values())
         fastest, peer = min(zip(others, peers, strict=True))
-        return [name, duration(own), peer, duration(fastest), f"{fastest / own:.1f}×"]
+        return [
+            name,
+            duration(own),
+            peer,
+            duration(fastest),
+            f"{fastest / own:.{1 + (fastest < own / 20)}f}×",
+        ]
 
     print_table(
         title, ["job", "fitcore", "fastest peer", "its time", "ratio"], (row(*r) for r in races)
