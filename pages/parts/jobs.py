@@ -38,7 +38,8 @@ def run_job(
     def end(reason: str | None) -> None:
         state.workspace().results.put(ended, reason)
 
-    if not results.get(ended):
+    # A Stop that came just as the work finished has nothing left to stop.
+    if not results.get(ended) or results.get(key) is not None:
         watch = _Watch(slot, label, budget, button, lambda: end("You stopped this calculation."))
         try:
             return state.cached(key, lambda: work(watch))

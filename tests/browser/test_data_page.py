@@ -22,11 +22,11 @@ def test_choosing_the_order_of_dates_then_going_on_to_a_fit(user):
     assert user.page.url.endswith("polynomial")
 
 
-def test_stopping_a_long_read_keeps_the_table_that_was_loaded(user):
+def test_stopping_a_long_read_keeps_the_table_that_was_loaded(user, tmp_path):
     user.open().upload("first.csv", "x,y\n1,2\n2,4\n3,7")
     # Rows of uneven length are read the slow way.
-    slow = b"1.5,2.5\n1.5,2.5,3.5\n" * 1_000_000
-    file = {"name": "second.csv", "mimeType": "text/csv", "buffer": slow}
+    file = tmp_path / "second.csv"
+    file.write_bytes(b"1.5,2.5\n1.5,2.5,3.5\n" * 8_000_000)
     user.page.locator("input[type=file]").set_input_files(file)
     user.page.get_by_text("Reading…").wait_for()
     user.page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
