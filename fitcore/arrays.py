@@ -39,3 +39,8 @@ def _cell_number(cell: Any, row: int, name: str) -> float:
             f"{name} is not numeric: row {row} holds {str(cell)[:40]!r}. "
             "Choose a column of numbers."
         ) from None
+
+
+def check_seed(seed: Any) -> None:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")

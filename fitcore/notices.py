@@ -18,6 +18,10 @@ class Notice:
         return self.message
 
 
+def warnings_first(notices: Iterable[Notice]) -> tuple[Notice, ...]:
+    return tuple(sorted(notices, key=lambda notice: notice.level != "warning"))
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """Join items as in a sentence: "1, 2 and 3", or "1, 2 and more" past `most`."""
     words = [str(item) for item in islice(items, most + 1)]

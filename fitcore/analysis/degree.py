@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fitcore.arrays import Floats, Ints, Mask
+from fitcore.arrays import Floats, Ints, Mask, check_seed
 from fitcore.dataset import Dataset, make_dataset
 from fitcore.errors import InputError
 from fitcore.models.polynomial import checked_degree, fit_polynomial, single_variable
@@ -132,8 +132,7 @@ def _check(data: Dataset, method: str, folds: Any, fraction: Any, seed: Any, siz
         raise InputError(f"The number of folds is {folds!r}. Give a whole number from 2 to {most}.")
     if not (isinstance(fraction, numbers.Real) and 0.01 <= float(fraction) <= 0.9):
         raise InputError(f"The fraction held out is {fraction!r}. Give one from 0.01 to 0.9.")
-    if not (isinstance(seed, numbers.Integral) and int(seed) >= 0):
-        raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
+    check_seed(seed)
     if not size:
         raise InputError("Through the origin, the highest degree must be at least 1.")
 

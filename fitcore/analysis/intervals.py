@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitcore.arrays import Floats
+from fitcore.arrays import Floats, check_seed
 from fitcore.errors import InputError
 from fitcore.models.finish import refit
 from fitcore.progress import Progress, part_of, silent
@@ -115,8 +115,7 @@ def bootstrap_intervals(
     """
     _require_result(fit)
     fit.estimate.multiplier(level)
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
+    check_seed(seed)
     if not isinstance(resamples, int | np.integer) or not 50 <= resamples <= MAX_RESAMPLES:
         raise InputError(
             f"The number of resamples must be a whole number from 50 to {MAX_RESAMPLES:,}."

@@ -70,7 +70,7 @@ def quick_fit(
     values = best.values[0]
     held = (values <= problem.lower) | (values >= problem.upper)
     triangle = triangle_at(problem.hold(held, values), values[~held])
-    spread = unit_spread(np.nan_to_num(triangle[:-1, :-1])).mapped(np.eye(len(held))[:, ~held])
+    spread = unit_spread(np.nan_to_num(triangle[:-1, :-1])).with_held(held)
     solution = Solution(values, float(best.cost[0]), spread, bool(best.settled[0]), held)
     return finish(formula, data, curve.solved(problem, solution))
 
@@ -92,10 +92,7 @@ def refits(fit: Fit, y: Floats, used: Mask, steps: int = _REFIT_STEPS) -> Floats
 
 def curves_at(fit: Fit, values: Floats, x: Floats) -> Floats:
     """A row of the curve at x for each row of values. x is shared, or has a row for each."""
-    problem = fit.curve.problem(fit.data)
-    program = problem.structure.program
-    curves = program.run(program.registers(*values.T[:, :, None], x, *problem.known[1:]))[0]
-    return np.broadcast_to(curves, (len(values), x.shape[-1]))
+    return fit.curve.problem_of({fit.curve.variables[0]: x}, x, None).values_of(values)
 
 
 def try_model(model: LibraryModel, data: Dataset, folds: Mask, effort: Effort) -> Trial:

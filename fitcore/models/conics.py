@@ -157,7 +157,7 @@ def _start(kind: Kind, sample: Problem, loss: str | None, progress: Progress) ->
 
 def _is_clear(sample: Problem, solution: Solution) -> bool:
     """Whether the shape is fixed so well that no other minimum can be a rival."""
-    noise = math.sqrt(solution.cost / max(len(sample) - len(sample.free), 1))
+    noise = math.sqrt(solution.cost / sample.spare)
     errors = solution.spread.stderr[:4] * noise * math.sqrt(len(sample))
     return bool(solution.converged and errors.max() < 0.2 * np.abs(solution.values[2:4]).min())
 

@@ -104,16 +104,14 @@ def _lost_to_distance(data: Dataset, solved: Solved) -> bool:
     curve, spread = solved.curve, solved.solution.spread
     if curve.is_polynomial or min(abs(low), abs(high)) < 3 * (high - low):
         return False
-    structure = curve.problem(data).structure
+    problem = curve.problem(data)
+    structure = problem.structure
     extreme = (np.abs(np.log10(np.abs(curve.values[curve.values != 0]))) > 200).any()
     if extreme and not solved.solution.converged:
         return True
     with np.errstate(all="ignore"):
         effects = (np.abs(curve.values) / spread.units)[structure.amplitudes]
-    if (
-        data.is_far_from_zero
-        and (np.nan_to_num(effects, posinf=0) > 1e6 * curve.problem(data).size).any()
-    ):
+    if data.is_far_from_zero and (np.nan_to_num(effects, posinf=0) > 1e6 * problem.size).any():
         return True
     if not spread.open.size:
         return False

@@ -14,7 +14,7 @@ from fitcore.models.polynomial import PolynomialCurve
 from fitcore.models.searching import Job
 from fitcore.notices import listed
 from fitcore.progress import Progress, silent
-from fitcore.results.curve import Curve
+from fitcore.results.curve import Curve, Solved
 from fitcore.results.fit import Fit
 from fitcore.solvers.search.explore import Effort
 
@@ -53,18 +53,24 @@ def fit_formula(
     if job.problem.structure.nonlinear:
         return job.from_start(given, always_search) if given else job.searched(job.search({}))
     # A formula that is linear in its parameters has one minimum, and needs no search.
-    solved = None
-    refined = job.problem.bounded and (loss or data.x_sigma is not None)
-    if not refined and (polynomial := PolynomialCurve.standing_for(curve, data)):
-        solved = polynomial.refit(data)
-        if job.problem.bounded:
-            values = np.array([*solved.curve.parameters()[0].values()])
-            solved = solved if job.problem.within_bounds(values) else None
-    if not solved:
-        solved = curve.refit(data, progress)
+    solved = _as_polynomial(job) or curve.refit(data, progress)
     if not np.isfinite(solved.residuals).all():
         raise job.undefined()
     return job.finished(solved)
+
+
+def _as_polynomial(job: Job) -> Solved | None:
+    """The solution in the polynomial basis, which knows no bounds; None where that will not do."""
+    bounded = job.problem.bounded
+    if bounded and (job.loss or job.data.x_sigma is not None):
+        return None
+    if not (polynomial := PolynomialCurve.standing_for(job.curve, job.data)):
+        return None
+    solved = polynomial.refit(job.data)
+    if not bounded:
+        return solved
+    values = np.array([*solved.curve.parameters()[0].values()])
+    return solved if job.problem.within_bounds(values) else None
 
 
 def start_curve(formula: str, data: Dataset, values: Mapping[str, float]) -> Curve:

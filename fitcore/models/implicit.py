@@ -136,7 +136,7 @@ def _with_scale_fixed(
         part = holding(sample, at)
         rest = {name: value for name, value in given.items() if name in part.free}
         if found := _search(part, rest, loss, part_of(progress, done, len(pivots))):
-            variance = found.cost / max(len(part) - len(part.free), 1)
+            variance = found.cost / part.spare
             others = np.isin(np.delete(places, at), linear)
             errors = (found.spread.stderr * math.sqrt(variance))[others]
             # Dividing by a coefficient that may be zero leaves all the others vague.

@@ -25,12 +25,10 @@ def with_x_errors(
     if len(data.variables) > 1:
         raise InputError("Errors in x need a formula with one variable.")
     # The first fit, weighted by both errors, sets the size of ODRPACK's steps.
-    slope = np.nan_to_num(
-        solved.curve.slope(solved.curve.variables[0]).value(data.variables), posinf=0, neginf=0
-    )
-    first = solved.curve.refit(replace(data, sigma=np.hypot(sigma, slope * x_sigma)), progress)
+    joint = np.hypot(sigma, solved.curve.steepness(data) * x_sigma)
+    first = solved.curve.refit(replace(data, sigma=joint), progress)
     if not first.solution.spread.rank:
-        return first, 1 / np.hypot(sigma, slope * x_sigma)
+        return first, 1 / joint
     found = solve_orthogonal(first.curve.problem(data), first.solution, x_sigma, sigma, progress)
     return Solved(
         first.curve.moved(found.solution.values), found.solution, found.residuals
@@ -43,8 +41,7 @@ def y_errors_from_scatter(data: Dataset, solved: Solved) -> Floats:
 
     assert data.x_sigma is not None
     shape = np.ones(len(data)) if data.sigma is None else data.sigma
-    slope = solved.curve.slope(solved.curve.variables[0]).value(data.variables)
-    from_x = np.nan_to_num(slope * data.x_sigma, posinf=0, neginf=0)
+    from_x = solved.curve.steepness(data) * data.x_sigma
     spare = max(len(data) - len(solved.curve.free), 1)
     most = (
         float(np.sqrt(np.sum((solved.residuals / shape) ** 2) / spare))

@@ -78,14 +78,14 @@ class Job:
 
     def from_start(self, given: Mapping[str, float], always_search: bool) -> Fit:
         """The minimum near the start, unless that is no fit at all."""
-        near = self._descend() if len(given) == len(self.curve.free) else self._complete(given)
+        full = len(given) == len(self.curve.free)
+        near = self._descend() if full else self._complete(given)
         abandoned = Notice(
             "start_abandoned",
             "The start values led nowhere useful, so this is the best fit that the search found.",
         )
         if not near or near.cost == np.inf:
             return self.searched(self.search({}), abandoned)
-        full = len(given) == len(self.curve.free)
         starts = [self.curve.values] if full else self._clean_starts(given)
         fit = self.finished(self._solved(near), starts=starts)
         degenerate = _degenerate(fit)

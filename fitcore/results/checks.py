@@ -107,8 +107,7 @@ def _leaves_structure(data: Dataset, curve: Curve, estimate: Estimate) -> bool:
     places = list(data.variables.values())
     if data.x_sigma is not None and estimate.scale is not None:
         # An error in x moves a point and its residual together, so its likeliest x sets the order.
-        slope = curve.slope(curve.variables[0]).value(data.variables)
-        pull = np.nan_to_num(slope, posinf=0, neginf=0) * (data.x_sigma * estimate.scale) ** 2
+        pull = curve.steepness(data) * (data.x_sigma * estimate.scale) ** 2
         places = [data.x + estimate.residuals * pull]
     chances = (structure_p_value(x, residuals, estimate.fitted_count) for x in places)
     return min(chances) * len(data.variables) < STRUCTURE_LEVEL

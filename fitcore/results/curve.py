@@ -53,6 +53,11 @@ class Curve:
         """The derivative by a variable, as a curve in the same coordinates."""
         return replace(self, tree=derivative(self.tree, variable))
 
+    def steepness(self, data: Dataset) -> Floats:
+        """The slope at each point, by which an error in x counts in y; 0 where it is not finite."""
+        slope = self.slope(self.variables[0]).value(data.variables)
+        return np.nan_to_num(slope, posinf=0, neginf=0)
+
     def is_linear(self, data: Dataset) -> bool:
         return self.is_polynomial or not self.problem(data).structure.nonlinear
 

@@ -11,7 +11,7 @@ from scipy.special import chdtrc, ndtri, stdtrit
 
 from fitcore.arrays import Floats, Mask
 from fitcore.errors import InputError
-from fitcore.notices import Notice
+from fitcore.notices import Notice, warnings_first
 from fitcore.results.rounding import with_error
 from fitcore.results.verdicts import noise_notices, standing_notices
 from fitcore.solvers.blocks import norms
@@ -195,9 +195,8 @@ class Estimate:
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        """Warnings first."""
         notices = [*standing_notices(self), *noise_notices(self), *self.findings]
-        return tuple(sorted(notices, key=lambda notice: notice.level != "warning"))
+        return warnings_first(notices)
 
 
 def information_criteria(

@@ -11,7 +11,7 @@ from fitcore.arrays import Floats, as_floats
 from fitcore.dataset import Dataset, named_columns
 from fitcore.errors import InputError
 from fitcore.formula import Formula
-from fitcore.notices import Notice, listed
+from fitcore.notices import Notice, listed, warnings_first
 from fitcore.results.checks import curve_notices
 from fitcore.results.curve import Curve
 from fitcore.results.display import Estimated
@@ -62,12 +62,11 @@ class Fit(Estimated):
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        """Warnings first."""
         notices = (
             *self.estimate.notices,
             *curve_notices(self.data, self.curve, self.estimate, self.total_squares),
         )
-        return tuple(sorted(notices, key=lambda notice: notice.level != "warning"))
+        return warnings_first(notices)
 
     @property
     def failed(self) -> bool:
@@ -117,9 +116,8 @@ class Fit(Estimated):
             raise
         except ValueError:
             raise InputError(f"The values of {listed(wanted)} differ in length.") from None
-        return {name: array.ravel() for name, array in zip(wanted, arrays, strict=True)}, arrays[
-            0
-        ].shape
+        columns = {name: array.ravel() for name, array in zip(wanted, arrays, strict=True)}
+        return columns, arrays[0].shape
 
     def predict(self, x: Any) -> Any:
         """The curve at x, in the shape of x."""

@@ -72,7 +72,7 @@ def place_edges(problem: Problem, values: Floats, progress: Progress) -> Solutio
         cells = Cells(problem, solution.values)
         if not cells.hard.any() or solution.cost == np.inf:
             return solve_local(problem, solution.values, progress)
-        variance = solution.cost / max(len(problem) - len(values), 1)
+        variance = solution.cost / problem.spare
         moves, others = _neighbours(cells, np.zeros(len(cells.axes)), variance)
         if not others.cost.min() < solution.cost - 0.01 * variance - _rounding(problem):
             break

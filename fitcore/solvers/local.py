@@ -297,5 +297,5 @@ def solve_holding(
     part = solve_local(problem.hold(held, values), values[~held], progress)
     values, all_held = values.copy(), held.copy()
     values[~held], all_held[~held] = part.values, part.held
-    spread = part.spread.mapped(np.eye(len(values))[:, ~held])
+    spread = part.spread.with_held(held)
     return Solution(values, part.cost, spread, part.converged, all_held)

@@ -80,7 +80,7 @@ def solve_orthogonal(
         start,
         values=values,
         cost=float(distances @ distances),
-        spread=spread.mapped(np.eye(len(values))[:, ~start.held]),
+        spread=spread.with_held(start.held),
         converged=found.info < 10000 and found.info % 10 in (1, 2, 3),
     )
     return OrthogonalSolution(solution, distances * joint, joint)

@@ -157,6 +157,11 @@ class Problem:
         return float(np.sqrt(y @ y))
 
     @property
+    def spare(self) -> int:
+        """The points beyond the parameters, but at least 1: what a cost is divided by."""
+        return max(len(self) - len(self.free), 1)
+
+    @property
     def x(self) -> Floats:
         return next(iter(self.columns.values()))
 

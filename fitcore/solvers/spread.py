@@ -56,6 +56,10 @@ class Spread:
         with np.errstate(all="ignore"):
             return Spread(self.root * factor, self.open, self.units)
 
+    def with_held(self, held: Mask) -> "Spread":
+        """This spread of the moving coordinates, among all of them."""
+        return self.mapped(np.eye(len(held))[:, ~held])
+
     def mapped(self, jacobian: Floats) -> "Spread":
         """The spread of `jacobian @ coordinates`."""
         with np.errstate(all="ignore"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from fitcore.notices import Notice
+from fitcore.notices import Notice, warnings_first
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~$&]|^[-+=]|(?<=\d)[.)](?= |$)")
 # Links, emoji, icons and arrows are recognised after escapes are undone, so they are broken up
@@ -26,7 +26,7 @@ def plain(text: object) -> str:
 
 def show_notices(notices: Iterable[Notice]) -> None:
     """Warnings stand out; the rest is small print."""
-    for notice in sorted(dict.fromkeys(notices), key=lambda notice: notice.level != "warning"):
+    for notice in warnings_first(dict.fromkeys(notices)):
         if notice.level == "warning":
             st.warning(plain(notice), icon=":material/warning:")
         else:

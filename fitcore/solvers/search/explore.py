@@ -88,7 +88,7 @@ class Explorer:
                 )
                 luck = min(
                     0.5,
-                    (100 * reach * len(sample)) ** (-2 / max(len(sample) - len(sample.free), 1)),
+                    (100 * reach * len(sample)) ** (-2 / sample.spare),
                 )
                 pool = pool.joined(found.take(found.cost < luck * pool.cost[0])).ranked()
         return pool

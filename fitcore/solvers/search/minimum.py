@@ -99,14 +99,14 @@ def _search(
         values = conventions.tidy(sharpen(whole, finalists.values, progress))
         solutions = [place_edges(whole, values, progress)]
     else:
-        close = finalists.cost <= finalists.cost[0] * (1 + 2 * _RIVAL_CHI_SQUARE / _spare(referee))
+        close = finalists.cost <= finalists.cost[0] * (1 + 2 * _RIVAL_CHI_SQUARE / referee.spare)
         close &= finalists.settled | (np.arange(len(close)) == 0)
         solutions = [
             _finished(whole, values, conventions, progress)
             for values in finalists.values[close][:3]
         ]
         # A true minimum is worth more than a slightly lower point on the way to infinity.
-        handicap = 1 + _RIVAL_CHI_SQUARE / _spare(whole)
+        handicap = 1 + _RIVAL_CHI_SQUARE / whole.spare
         solutions.sort(key=lambda each: each.cost * (1 if each.converged else handicap))
     best, *others = solutions
     if best.cost == np.inf:
@@ -132,15 +132,11 @@ def _finished(
     return solution
 
 
-def _spare(problem: Problem) -> int:
-    return max(len(problem) - len(problem.free), 1)
-
-
 def _finalists(
     pool: Swarm, sample: Problem, referee: Problem, conventions: Conventions, exact: bool
 ) -> Swarm:
     """The distinct minima that may be the best or near it, converged on the referee's points."""
-    margin = 4 * _RIVAL_CHI_SQUARE / _spare(sample) + (
+    margin = 4 * _RIVAL_CHI_SQUARE / sample.spare + (
         0 if exact and not sample.structure.jumps else 0.5
     )
     leaders = _distinct(pool, sample, 1e-3)
@@ -168,7 +164,7 @@ def _distinct(ranked: Swarm, problem: Problem, tolerance: float) -> Swarm:
 def _past_kinks(problem: Problem, values: Floats) -> Swarm:
     """Each point that a kink passes dents the cost, so a lower dent may be close by."""
     solution = solve_local(problem, values, patience=_FINISHING_PATIENCE)
-    root = solution.spread.root * np.sqrt(solution.cost / _spare(problem))
+    root = solution.spread.root * np.sqrt(solution.cost / problem.spare)
     moves = np.random.default_rng(0).normal(
         0, 1.5, (int(np.clip(20_000 // len(problem), 4, 24)), root.shape[1])
     )
@@ -180,7 +176,7 @@ def _past_kinks(problem: Problem, values: Floats) -> Swarm:
 
 def _is_rival(other: Solution, best: Solution, whole: Problem) -> bool:
     """About as good as the best, yet outside its error bars."""
-    variance = best.cost / _spare(whole)
+    variance = best.cost / whole.spare
     apart = np.abs(other.values - best.values) > 3 * np.sqrt(variance) * best.spread.stderr
     # A valley that runs off to infinity is no minimum.
     alike = (
