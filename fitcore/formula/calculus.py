@@ -24,11 +24,13 @@ SOFTNESS = "<softness>"
 """The symbol for the width of rounded-off jumps. It cannot be typed as a plain name."""
 
 
+@lru_cache(maxsize=4096)
 def apply_rule(text: str, *args: Node) -> Node:
     """A rule from the table of functions, with `args` for u, v and w."""
     return substitute(rule_tree(text), dict(zip("uvw", args, strict=False)), simplified)
 
 
+@lru_cache(maxsize=16384)
 def simplified(op: str, *args: Node) -> Node:
     """A call, with constants worked out and zeros and ones dropped."""
     evaluate = FUNCTIONS[op].evaluate

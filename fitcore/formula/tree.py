@@ -38,13 +38,16 @@ _LOCK = threading.Lock()
 
 def _intern(op: str, args: tuple[Node, ...], name: str = "", value: float = 0.0) -> Node:
     key = (op, args, name, value)
+    if node := _NODES.get(key):
+        return node
     with _LOCK:
         node = _NODES.get(key)
         if node is None:
-            node = _NODES[key] = Node()
+            node = Node()
             node.op, node.args, node.name, node.value = key
             own = [name] if op == "symbol" else []
-            node.symbols = frozenset(own).union(*(arg.symbols for arg in args))
+            node.symbols = frozenset(own).union(*[arg.symbols for arg in args])
+            _NODES[key] = node
     return node
 
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.fft import dct
+from scipy.linalg import block_diag
 from scipy.special import betainc, ndtr
 
 from fitcore.arrays import Floats, Ints
@@ -81,6 +81,8 @@ def _chances(shares: Floats, sizes: Any, absorbed: Any, dof: int) -> Floats:
     mean = slow / dof
     notable = made & (slow < dof)
     notable = notable & (shares > mean + _NOTABLE * np.sqrt(2 * mean * (1 - mean) / (dof + 2)))
+    if not notable.any():
+        return np.ones(len(shares))
     chances = _share_chance(shares, slow, dof - slow, out=np.ones(shares.shape), where=notable)
     return np.asarray(np.minimum(chances.min(axis=-1) * np.maximum(made.sum(axis=-1), 1), 1.0))
 
@@ -88,44 +90,57 @@ def _chances(shares: Floats, sizes: Any, absorbed: Any, dof: int) -> Floats:
 def _subspaces(x: Floats, vectors: Floats, fitted: int) -> tuple[Any, Floats]:
     """The dimension of each subspace, and each vector's energy in it, along a last axis."""
     count = vectors.shape[-1]
-    distinct: Any = np.array(count)
-    own = np.vecdot(vectors, vectors)
-    if not (x[..., 1:] > x[..., :-1]).all():
-        order = np.argsort(x, axis=-1, kind="stable")
-        vectors = np.take_along_axis(vectors, np.broadcast_to(order, vectors.shape), axis=-1)
-        is_first = np.diff(np.take_along_axis(x, order, axis=-1), prepend=-np.inf) > 0
-        distinct = is_first.sum(axis=-1)
-        # Replicates have no order of their own, so each counts as their mean.
-        firsts = np.flatnonzero(np.broadcast_to(is_first, vectors.shape))
-        lengths = np.diff(firsts, append=vectors.size)
-        means = np.add.reduceat(vectors.ravel(), firsts) / lengths
-        vectors = np.repeat(means, lengths).reshape(vectors.shape)
-    between = np.vecdot(vectors, vectors)
+    if (x[..., 1:] > x[..., :-1]).all():
+        return _smooth_subspaces(vectors, fitted)
+    order = x.argsort(kind="stable")
+    if x.ndim == 1:
+        x, vectors = x[order], vectors[..., order]
+    else:
+        x, vectors = np.take_along_axis(x, order, -1), np.take_along_axis(vectors, order, -1)
+    is_first = np.ones(x.shape, bool)
+    is_first[..., 1:] = x[..., 1:] > x[..., :-1]
+    if is_first.all():
+        return _smooth_subspaces(vectors, fitted)
+    # Replicates have no order of their own, so each counts as their mean.
+    firsts = np.flatnonzero(np.broadcast_to(is_first, vectors.shape))
+    lengths = np.diff(firsts, append=vectors.size)
+    means = np.repeat(np.add.reduceat(vectors.ravel(), firsts) / lengths, lengths)
+    own, means = np.vecdot(vectors, vectors), means.reshape(vectors.shape)
+    between, distinct = np.vecdot(means, means), is_first.sum(axis=-1)
+    sizes, energies = _smooth_subspaces(means, fitted)
+    energies[..., -1] = np.where((own - between > _COPIES * own) | (vectors.ndim > 2), between, 0)
+    sizes = np.where(sizes < distinct[..., None], sizes, 0)
+    sizes[..., -1] = np.where((fitted < distinct) & (distinct <= count - 2), distinct, 0)
+    return sizes, energies
+
+
+def _smooth_subspaces(vectors: Floats, fitted: int) -> tuple[Ints, Floats]:
+    """The same for polynomials and cosines of the row order. The last place is for replicates."""
+    count = vectors.shape[-1]
     if (width := count // _MOST_BINS) > 1:
         kept = vectors[..., : count - count % width]
         vectors = kept.reshape(*kept.shape[:-1], -1, width).sum(axis=-1) / width**0.5
     length = vectors.shape[-1]
-    orders = np.minimum(fitted + np.arange(1, 4), length)
-    waves = np.minimum([2 * fitted + 8, max(length // 8, 1), length // 2], length)
-    series = vectors @ _polynomials(length, int(orders[-1])), dct(vectors, norm="ortho")
-    parts = [
-        terms[..., : ends.max()] ** 2 @ (np.arange(ends.max())[:, None] < ends).astype(float)
-        for terms, ends in zip(series, (orders, waves), strict=True)
-    ]
-    lack_of_fit = np.where((own - between > _COPIES * own) | (vectors.ndim > 2), between, 0.0)
-    sizes = np.concatenate([orders, np.where(waves > orders[-1], waves, 0)])
-    sizes = np.where((sizes < distinct[..., None]) & (sizes <= count - 2), sizes, 0)
-    replicated = np.where((fitted < distinct) & (distinct <= count - 2), distinct, 0)
-    return (
-        np.concatenate([sizes, replicated[..., None]], axis=-1),
-        np.concatenate([*parts, lack_of_fit[..., None]], axis=-1),
-    )
+    sizes, polynomials, turns, members = _layout(count, length, fitted)
+    # The cosine transform, without the time that scipy.fft takes to import.
+    cosines = (np.fft.rfft(vectors, 2 * length)[..., : len(turns)] * turns).real
+    return sizes, np.concatenate([vectors @ polynomials, cosines], axis=-1) ** 2 @ members
 
 
 @lru_cache(maxsize=32)
-def _polynomials(count: int, size: int) -> Floats:
-    """Orthonormal columns of rising degree."""
-    return np.linalg.qr(np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, count), size - 1))[0]
+def _layout(count: int, length: int, fitted: int) -> tuple[Ints, Floats, Any, Floats]:
+    """The subspaces' sizes, the orthonormal polynomials, the factors that turn a Fourier transform
+    into orthonormal cosines, and which of all these terms belong to each subspace.
+    """
+    orders = np.minimum(fitted + np.arange(1, 4), length)
+    waves = np.minimum([2 * fitted + 8, max(length // 8, 1), length // 2], length)
+    sizes = np.concatenate([orders, np.where(waves > orders[-1], waves, 0), [0]])
+    powers = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, length), orders[-1] - 1)
+    cycles = np.arange(waves.max())
+    turns = np.exp(-0.5j * np.pi * cycles / length) * np.sqrt((1 + (cycles > 0)) / length)
+    members = block_diag(*(np.arange(ends.max())[:, None] < ends for ends in (orders, waves)))
+    members = np.pad(1.0 * members, ((0, 0), (0, 1)))
+    return np.where(sizes <= count - 2, sizes, 0), np.linalg.qr(powers)[0], turns, members
 
 
 def _orthonormal(jacobians: Floats) -> Floats:

@@ -38,7 +38,8 @@ def drift_order(data: Dataset) -> Ints | slice:
     """Rising x or, where x gives the rows no order of its own, the order in which they stand."""
     if len(data.variables) > 1 or len(data) > _MOST_SORTED or isinstance(data.order, slice):
         return slice(None)
-    return data.order if np.diff(data.x[data.order]).all() else slice(None)
+    x = data.x[data.order]
+    return data.order if (x[1:] > x[:-1]).all() else slice(None)
 
 
 def innovations(rows: Floats, rho: float) -> Floats:

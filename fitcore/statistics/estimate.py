@@ -130,7 +130,7 @@ class Estimate:
         )
         return length / math.sqrt(self.n)
 
-    @property
+    @cached_property
     def residual_sd(self) -> float:
         """The standard deviation of one weighted residual."""
         if self.robustness and self.dof:

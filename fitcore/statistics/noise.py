@@ -63,7 +63,10 @@ class Noise:
         y, inverse_sigma = self.data.y, self.data.inverse_sigma
         with np.errstate(all="ignore"):
             weights = None if inverse_sigma is None else (inverse_sigma / inverse_sigma.max()) ** 2
-            mean, total = np.average(y, weights=weights), 0.0
+            mean, total = (
+                (y.sum() / len(y) if weights is None else y @ weights / weights.sum()),
+                0.0,
+            )
             for rows in row_blocks(len(y)):
                 deviations = y[rows] - mean
                 if inverse_sigma is not None:

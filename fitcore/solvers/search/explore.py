@@ -40,10 +40,13 @@ _TOO_MANY_TO_DRAW = 8  # From so many terms on, blind draws do not beat adding t
 
 @dataclass(frozen=True)
 class Effort:
-    """How many rounds in all, and how many fruitless ones while the residuals show structure."""
+    """How many rounds in all, how many fruitless ones while the residuals show structure, and how
+    far each round takes its starts.
+    """
 
     rounds: int = 24
     patience: int = 8
+    race: Stage = _RACE
 
 
 class Explorer:
@@ -70,14 +73,16 @@ class Explorer:
             too_many = terms >= _TOO_MANY_TO_DRAW and self.pool.cost.size
             if too_many or self._is_explained(self.pool):
                 return self.pool
-            effort = Effort(effort.rounds, min(effort.patience, 3))
+            effort = replace(effort, patience=min(effort.patience, 3))
         fruitless = 0
         for count in range(effort.rounds):
             progress(count / (count + 4))
             before = self.least
-            self._add(self._round(count, lambda _, done=count: progress(done / (done + 4))))  # type: ignore[misc]
+            self._add(self._round(count, effort.race, lambda _, n=count: progress(n / (n + 4))))  # type: ignore[misc]
+            if not self.searched or count + 1 == effort.rounds:
+                break
             fruitless = fruitless + 1 if ties(before, self.least, self.sample, SAME_ROUGHLY) else 0
-            if not self.searched or fruitless >= min(self._patience(), effort.patience):
+            if fruitless >= min(self._patience(), effort.patience):
                 break
         if effort.patience > 1 and self.sample.structure.waves and self.searched:
             self._try_fast_waves(progress)
@@ -135,7 +140,7 @@ class Explorer:
                 kept |= {name: parent[whole.free.index(name)] for name in others}
             for problem in phase_problems(whole, wave, signal):
                 given = {name: self.given[name] for name in problem.free if name in self.given}
-                found = Explorer(problem, problem, given, self.screened)._round(0, silent)
+                found = Explorer(problem, problem, given, self.screened)._round(0, _RACE, silent)
                 for values in distinct(found, problem, SAME_ROUGHLY).values[:2]:
                     rates = {n: values[problem.free.index(n)] for n in rates_of(wave, structure)}
                     yield self._best_of(self.guides[0], 24, 2, kept | rates)
@@ -175,7 +180,7 @@ class Explorer:
         doubt += 3 * (not simple and len(sample) < 40 + 4 * len(sample.free))
         return doubt + 2 * (waves > 1) + (len(self.groups) > 3)
 
-    def _round(self, count: int, progress: Progress) -> Members:
+    def _round(self, count: int, race: Stage, progress: Progress) -> Members:
         pool, sample, size = self.pool, self.sample, len(self.searched)
         draws = min(_DRAWS * size, _MOST_DRAWS) * (2 if sample.structure.waves else 1) or 1
         places, guide = min(_RACED * (size + 1), _MOST_RACED), self.guides[count % 2]
@@ -190,7 +195,7 @@ class Explorer:
         values = np.concatenate(starts)
         chosen = self.rng.random((len(values), 1)) < _BY_RATIO
         by_ratio = np.isin(self.names, list(self.magnitudes)) & chosen
-        return _RACE.run(sample, values, by_ratio=by_ratio, progress=progress)
+        return race.run(sample, values, by_ratio=by_ratio, progress=progress)
 
     def _restarts(self, count: int, draws: int, places: int) -> Iterator[Floats]:
         """The best result so far, or at times its nearest rival, with one part drawn anew."""

@@ -22,7 +22,7 @@ from fitcore.progress import Progress, part_of, silent
 from fitcore.results.description import USUAL_LEVEL, Description
 from fitcore.results.result import Result
 from fitcore.sampling import scattered_rows, strided_rows
-from fitcore.solvers.nonlinear.multistart import ties
+from fitcore.solvers.nonlinear.multistart import Stage, ties
 from fitcore.solvers.robust import LOSS_NAMES, robust_noise
 from fitcore.solvers.search.explore import Effort
 from fitcore.studies.ranking.description import describe_ranking
@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 
 MAX_COMPARED_ROWS = 10_000
 FEWEST_POINTS = 4
-_FIRST_LOOK = Effort(rounds=1, patience=1)
+# The race need only find the best valley: its winner is then followed to the bottom.
+_FIRST_LOOK = Effort(1, 1, Stage(12, 1e-4, racing=True, sound=True))
 _SECOND_LOOKS = 10
 _ROBUST_TURNS = 3
 # Three neighbours are never all so far out by chance.

@@ -28,7 +28,7 @@ from fitcore.solvers.search.minimum import SAMPLE_SIZES
 from fitcore.solvers.search.sample import in_order, stand_in
 from fitcore.statistics.noise import Noise
 
-_SETTLING_STEPS, _REFIT_STEPS = 20, 8
+_SETTLING_STEPS, _REFIT_STEPS = 40, 8
 _LONE_POINT_SIGMAS = 8.0  # A point that the others predict so many times worse than noise is alone.
 _VAGUE = (
     10  # A scale that could be so many times as large stands in for a simpler model, its limit.
