@@ -7,9 +7,11 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 from playwright.sync_api import sync_playwright
 
@@ -24,7 +26,7 @@ DECAY = "4*exp(-x/3) + 1"
 # From the key press to the first frame after the chart has its new curve.
 _WATCH = """key => {
   const curve = () => {
-    const chart = document.querySelector(`.st-key-${key} .js-plotly-plot`)
+    const chart = document.querySelector(`[class*=st-key-${key}] .js-plotly-plot`)
     const drawn = chart?.querySelector('.point') && chart.style.visibility !== 'hidden'
     return drawn && [...chart.querySelectorAll('.js-line')]
       .map(line => line.getAttribute('d')).join()
@@ -54,6 +56,21 @@ CHANGES: tuple[tuple[str, str, str, list[Any]], ...] = (
     ),
     ("Degree selection", "degree_chart", "Seed of the split", [1, 2, 3, 4, 5]),
 )
+
+
+# Each page's chart, and data that suit it, for x from 0 to 10.
+PAGES: dict[str, tuple[str, str]] = {
+    "Polynomial": ("polynomial_chart", DECAY),
+    "Custom function": ("custom_chart", DECAY),
+    "Degree selection": ("degree_chart", DECAY),
+    "Smooth curve": ("smooth_chart", DECAY),
+    "Find a model": ("find_chart", DECAY),
+    "Forecast": ("forecast_chart", DECAY),
+    "Many curves": ("many_chart", DECAY),
+    "Peaks": ("peaks_chart", "9*exp(-(x - 2)^2*4) + 5*exp(-(x - 3.5)^2*3) + 7*exp(-(x - 6)^2*5)"),
+    "Waveforms": ("waves_chart", "3*sign(sin(5*x))"),
+    "Shapes": ("shapes_chart", "sqrt(36 - (x - 5)^2)"),
+}
 
 
 def redraw_seconds(user: User, chart: str, label: str, value: Any) -> float:
@@ -98,6 +115,38 @@ def redraws(sizes: tuple[int, ...] = (100, 10_000, 1_000_000)) -> None:
     print_table("From a key press to the redrawn chart", header, rows)
 
 
+def every_page(sizes: tuple[int, ...] = (100, 10_000, 1_000_000), titles: Any = PAGES) -> None:
+    """A new range of x fits everything again. A range that was had before only draws."""
+
+    def timed(user: User, title: str) -> str:
+        user.go_to(title)
+        if title in ("Custom function", "Many curves"):
+            user.type("Formula", "a*exp(-x/t) + c")
+        if not user.field("to x").is_visible():
+            user.click("Columns and range")
+        ends = 9.5, 9, 8.5, 9, 8.5, 9
+        times = [redraw_seconds(user, PAGES[title][0], "to x", end) for end in ends]
+        return " / ".join(f"{median:.2f}" for median in np.median(np.reshape(times, (2, 3)), 1))
+
+    rows = {title: [title] for title in titles}
+    with workbench() as (new_user, _), tempfile.TemporaryDirectory() as folder:
+        for size, truth in product(sizes, dict.fromkeys(PAGES[title][1] for title in rows)):
+            user = with_file(new_user(), Path(folder), generate(truth, 0, 10, size, 0.2))
+            for title in (title for title in rows if PAGES[title][1] == truth):
+                rows[title].append(timed(user, title))
+            user.context.close()
+    header = ["page", *(f"{size:,} rows" for size in sizes)]
+    print_table("Seconds to fit and draw / to draw alone", header, rows.values())
+
+
+def with_file(user: User, folder: Path, columns: Any) -> User:
+    # From a path, as Playwright is slow to pass on a large buffer.
+    (file := folder / "run.csv").write_bytes(as_csv(columns))
+    user.page.locator("input[type=file]").set_input_files(file)
+    user.page.get_by_text("Fit a formula").wait_for()
+    return user.settle()
+
+
 def shared_server(count: int = 20, size: int = 10_000) -> None:
     """Every user fits a decay of their own at the same moment."""
     with workbench() as (new_user, _):
@@ -136,13 +185,10 @@ def memory_returns(count: int = 4, size: int = 1_000_000) -> None:
             return f"{server.memory_info().rss / 2**20:.0f}"
 
         def visit(points: int, seed: int) -> User:
-            # From a path, as Playwright is slow to pass on a large buffer.
-            file = Path(folder, "run.csv")
-            file.write_bytes(as_csv(generate(DECAY, 0, 10, points, 0.2, seed=seed)))
-            user = new_user()
-            user.page.locator("input[type=file]").set_input_files(file)
-            user.page.get_by_text("Fit a formula").wait_for()
-            return user.settle().go_to("Custom function").type("Formula", "a*exp(-x/t) + c")
+            user = with_file(
+                new_user(), Path(folder), generate(DECAY, 0, 10, points, 0.2, seed=seed)
+            )
+            return user.go_to("Custom function").type("Formula", "a*exp(-x/t) + c")
 
         # A first small visit loads the code, which stays.
         visit(100, 0).context.close()
@@ -163,6 +209,7 @@ def memory_returns(count: int = 4, size: int = 1_000_000) -> None:
 
 def main() -> None:
     redraws()
+    every_page()
     shared_server()
     memory_returns()
 

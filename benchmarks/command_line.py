@@ -75,12 +75,30 @@ def other_rows(folder):
         lambda n: np.arange(1, n + 1),
         lambda n: np.arange(1, n + 1) ** -0.4 * (1 + noise(n)),
     )
+    peaks = write(
+        folder,
+        "peaks",
+        turns,
+        lambda n: sum(np.exp(-((turns(n) - at) ** 2)) for at in (9, 12, 30)) + noise(n),
+    )
     jobs = {
         "degree": lambda n: ("degree", decays[n]),
         "rank": lambda n: ("rank", decays[n]),
         "forecast": lambda n: ("forecast", decays[n], "--horizon", 2 * n),
         "fit --shape circle": lambda n: ("fit", arcs[n], "--shape", "circle"),
         "fit --wave": lambda n: ("fit", waves[n], "--wave"),
+        "fit --spline": lambda n: ("fit", peaks[n], "--spline"),
+        "fit --segments": lambda n: ("fit", decays[n], "--segments", 3),
+        "fit --system": lambda n: ("fit", decays[n], "--system", "y' = -k*y^p"),
+        "peaks": lambda n: ("peaks", peaks[n]),
+        "fit --save figure.pdf": lambda n: (
+            "fit",
+            arcs[n],
+            "--degree",
+            2,
+            "--save",
+            Path(folder, "figure.pdf"),
+        ),
         "fit --report": lambda n: (
             "fit",
             decays[n],

@@ -1,10 +1,11 @@
-"""The library's fits beside NumPy, SciPy and lmfit. Ours always include errors and checks."""
+"""The library's fits beside NumPy, SciPy, statsmodels and lmfit. Ours always include errors and checks."""
 
 import tracemalloc
 import warnings
 
 import lmfit
 import numpy as np
+import statsmodels.api as sm
 from scipy.optimize import curve_fit
 
 import fitcore
@@ -73,6 +74,28 @@ def polynomial_races():
                 "Polynomial.fit": lambda x=x, y=y: np.polynomial.Polynomial.fit(x, y, 10),
             },
         )
+
+
+def statistics_races():
+    x = np.linspace(0, 10, SIZES[0])
+    y = np.random.default_rng(0).normal(1 + 2 * x - 0.3 * x**2 + 0.02 * x**3, 0.3)
+
+    def ours():
+        return fitcore.fit_polynomial(x, y, 3)
+
+    def theirs():
+        return sm.OLS(y, np.vander(x, 4)).fit()
+
+    yield (
+        "a cubic, 100 rows: values, errors and R²",
+        lambda: ((fit := ours()).params, fit.stderr, fit.r_squared),
+        {"OLS": lambda: ((fit := theirs()).params, fit.bse, fit.rsquared)},
+    )
+    yield (
+        "the same with intervals, tests and diagnostics",
+        lambda: (complete(fit := ours()), fit.estimate.p_values, fit.regression_f),
+        {"OLS and summary()": lambda: theirs().summary()},
+    )
 
 
 def refit_loop(x, y):
@@ -162,6 +185,7 @@ def growth_rows():
 def main():
     warnings.simplefilter("ignore", np.exceptions.RankWarning)
     print_race("Polynomials", polynomial_races())
+    print_race("A small regression", statistics_races())
     print_race("Degree selection", degree_races())
     print_race("Formulas with six parameters", formula_races())
     header = ["job", "1e6 rows", "1e7 rows", "ratio", "memory at 1e6", "at 1e7"]

@@ -104,8 +104,8 @@ def _subspaces(x: Floats, vectors: Floats, fitted: int) -> tuple[Any, Floats]:
     # Replicates have no order of their own, so each counts as their mean.
     firsts = np.flatnonzero(np.broadcast_to(is_first, vectors.shape))
     lengths = np.diff(firsts, append=vectors.size)
-    means = np.repeat(np.add.reduceat(vectors.ravel(), firsts) / lengths, lengths)
-    own, means = np.vecdot(vectors, vectors), means.reshape(vectors.shape)
+    levels = np.add.reduceat(vectors.ravel(), firsts) / lengths
+    own, means = np.vecdot(vectors, vectors), np.repeat(levels, lengths).reshape(vectors.shape)
     between, distinct = np.vecdot(means, means), is_first.sum(axis=-1)
     sizes, energies = _smooth_subspaces(means, fitted)
     energies[..., -1] = np.where((own - between > _COPIES * own) | (vectors.ndim > 2), between, 0)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from fitcore.statistics.estimate import Estimate
 
 # Honest error bars are doubted, as too large or as too small, in one fit of a thousand each.
-_CHI_SQUARE_LEVEL = 0.001
+CHI_SQUARE_LEVEL = 0.001
 _LIKE_ITS_LIMIT = (
     "These data cannot tell the curve from {limit.curve}, so they do not determine {names}. "
     "Fit {limit.formula}, or measure over a wider range."
@@ -110,10 +110,14 @@ class Finding(StrEnum):
     ERRORS_ABSOLUTE = "errors_absolute", "info", (
         "The errors count as absolute standard deviations: their size sets the uncertainties."
     )
-    CHI_SQUARE_UNLIKELY = "chi_square_unlikely", "warning", (
+    CHI_SQUARE_UNLIKELY = (
+        "chi_square_unlikely",
+        "warning",
         "The points scatter {more} than their error bars say (reduced χ² = {reduced:.3g}), so the "
         "uncertainties may be too {small}. Check the model and the error bars, or count them as "
-        "relative."
+        "relative.",
+        "The points scatter more than their error bars say (reduced χ² = {reduced:.3g}). The "
+        "errors and intervals allow for that, but check the model and the error bars.",
     )
     NOISE_MODEL = (
         "noise_model",
@@ -246,14 +250,16 @@ def error_bar_notices(estimate: Estimate) -> Iterator[Notice]:
             yield from chi_square_notices(float(kept @ kept), len(kept) - estimate.fitted_count)
     elif estimate.absolute and estimate.inverse_sigma is not None:
         yield Finding.ERRORS_ABSOLUTE()
-        yield from chi_square_notices(estimate.reduced_chi_square * estimate.dof, estimate.dof)
+        yield from chi_square_notices(estimate.rss, estimate.dof, bool(estimate.noise.allowance))
     elif estimate.inverse_sigma is not None:
         yield Finding.ERRORS_RELATIVE()
 
 
-def chi_square_notices(chi_square: float, dof: float) -> Iterator[Notice]:
+def chi_square_notices(chi_square: float, dof: float, widened: bool = False) -> Iterator[Notice]:
     chance = float(chdtrc(dof, chi_square)) if dof > 0 else 0.5
-    if min(chance, 1 - chance) < _CHI_SQUARE_LEVEL:
+    if widened and chance < CHI_SQUARE_LEVEL:
+        yield Finding.CHI_SQUARE_UNLIKELY(reduced=chi_square / dof)
+    elif min(chance, 1 - chance) < CHI_SQUARE_LEVEL:
         more, small = ("more", "small") if chance < 0.5 else ("less", "large")
         yield Finding.CHI_SQUARE_UNLIKELY(more=more, small=small, reduced=chi_square / dof)
 

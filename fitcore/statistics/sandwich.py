@@ -1,7 +1,8 @@
 """The noise "auto": least-squares values, with intervals that allow for what the residuals show.
 
-The covariance is the sandwich of `statistics.diagnosis`. Nothing is worked out until an interval or
-a notice is asked for.
+The covariance is the sandwich of `statistics.diagnosis`. Error bars that the scatter clearly
+exceeds are scaled by the root of the reduced χ² (the Birge ratio). Nothing is worked out until an
+interval or a notice is asked for.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ from fitcore.solvers.nonlinear.problem import Problem
 from fitcore.statistics import variance_function as rivals
 from fitcore.statistics.autoregression import coloured
 from fitcore.statistics.diagnosis import Diagnosis, Linearised, diagnose
-from fitcore.statistics.findings import Finding
+from fitcore.statistics.findings import CHI_SQUARE_LEVEL, Finding
 from fitcore.statistics.noise import Noise, reshuffled
 from fitcore.statistics.residuals import are_exact
 
@@ -67,10 +68,19 @@ class Sandwich(Noise):
             fit = Linearised(data, self.curve, self.root, residuals, size, unit, penalised)
             return diagnose(fit, estimate.dof) if 0 < unit < np.inf else None
 
+    @cached_property
+    def _birge_ratio(self) -> float | None:
+        """Only where nothing else is `shown`, which would take its size from the scatter too."""
+        estimate = self.textbook
+        refuted = estimate.chi_square_p < CHI_SQUARE_LEVEL and not estimate.robustness
+        if not (refuted and estimate.converged) or self.shown:
+            return None
+        return math.sqrt(estimate.reduced_chi_square)
+
     @property
     def allowance(self) -> str:
         if not (shown := self.shown):
-            return ""
+            return "extra scatter" if self._birge_ratio else ""
         return (
             " and ".join(["uneven"] * bool(shown.uneven) + ["drifting"] * bool(shown.rho))
             + " noise"
@@ -78,14 +88,15 @@ class Sandwich(Noise):
 
     def frozen(self) -> Dataset | None:
         if not (shown := self.shown):
-            return None
+            relative = replace(self.data, absolute=False, noise="constant")
+            return relative if self._birge_ratio else None
         sigma = shown.shape * (1.0 if self.data.sigma is None else self.data.sigma)
         noise, stated = ("correlated", shown.rho) if shown.rho else ("constant", None)
         return replace(self.data, sigma=sigma, absolute=False, noise=noise, stated=stated)
 
     def widened(self, textbook: Covariance) -> Covariance:
         if not (shown := self.shown):
-            return textbook
+            return textbook.scaled(self._birge_ratio) if self._birge_ratio else textbook
         size = shown.fit.unit / self.textbook.residual_sd
         return replace(textbook, root=textbook.root @ shown.factor * size)
 
@@ -101,18 +112,18 @@ class Sandwich(Noise):
         return np.asarray(np.fmin(np.vecdot(residuals, residuals), np.inf))
 
     def effective_dof(self, dof: int) -> float:
-        return self._dof or super().effective_dof(dof)
+        return dof if self._birge_ratio else self._dof or super().effective_dof(dof)
 
     def sigma_at(self, columns: Mapping[str, Floats], model: Model) -> Floats | float:
         given = super().sigma_at(columns, model)
         if not self.shown:
-            return given
+            return given * (self._birge_ratio or 1.0)
         with np.errstate(all="ignore"):
             return np.asarray(given * self.shown.sigma_at(columns) / self.textbook.residual_sd)
 
     def simulate(self, estimate: Estimate, rng: np.random.Generator, count: int) -> Floats:
         if not (shown := self.shown):
-            return super().simulate(estimate, rng, count)
+            return Noise(self.frozen() or self.data).simulate(estimate, rng, count)
         pool, dof = shown.standardised(True)[1], self.effective_dof(estimate.dof)
         errors = reshuffled(pool / pool.std(), dof, rng, count) * math.sqrt(dof / len(pool))
         errors[:, shown.fit.order] = coloured(errors, shown.rho)

@@ -145,3 +145,21 @@ def test_the_classical_tests_of_a_line():
     through_zero = fit_polynomial(x, y, intercept=False)
     assert through_zero.regression_f.f == pytest.approx(through_zero.estimate.t_values["c1"] ** 2)
     assert fit_polynomial(x[::3], y[::3]).lack_of_fit is None
+
+
+def test_error_bars_that_are_too_small_count_as_relative():
+    rng, x = np.random.default_rng(3), np.linspace(1, 10, 25)
+    sigma = 0.1 + x / 50
+    y = 2 * x + 4 * sigma * rng.standard_normal(25)
+    fit = fit_polynomial(x, y, sigma=sigma)
+    stated = fit_polynomial(x, y, sigma=sigma, noise="constant")
+    relative = fit_polynomial(x, y, weights=sigma**-2)
+    assert fit.stderr == stated.stderr and fit.stderr["c1"] < relative.stderr["c1"] / 3
+    assert fit.estimate.intervals()["c1"] == pytest.approx(relative.estimate.intervals()["c1"])
+    for kind in ("confidence", "prediction"):
+        np.testing.assert_allclose(fit.interval(x, kind), relative.interval(x, kind))
+    low, high = fitcore.bootstrap_intervals(fit)["c1"]
+    assert high - low == pytest.approx(np.ptp(relative.estimate.intervals()["c1"]), rel=0.2)
+    assert "allow for that" in notice(fit, Finding.CHI_SQUARE_UNLIKELY).message
+    assert "too small" in notice(stated, Finding.CHI_SQUARE_UNLIKELY).message
+    assert not fit_polynomial(x, y, sigma=40 * sigma).estimate.noise.allowance

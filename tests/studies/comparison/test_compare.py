@@ -133,8 +133,14 @@ def test_absolute_errors_compare_nested_fits_by_chi_square():
     (test,) = comparison.tests
     assert test.p == pytest.approx(stats.chi2.sf(line.rss - bent.rss, 1))
     assert "Δχ²" in repr(comparison) and not comparison.notices
-    tight = {str(d): fitcore.fit_polynomial(x, y, d, sigma=0.002) for d in (1, 2)}
-    assert [n.code for n in fitcore.compare_fits(tight).notices] == ["chi_square_unlikely"]
+
+    def compared(**errors):
+        fits = {str(d): fitcore.fit_polynomial(x, y, d, **errors) for d in (1, 2)}
+        return fitcore.compare_fits(fits)
+
+    assert compared(sigma=0.002).tests[0].p == pytest.approx(compared().tests[0].p)
+    stated = compared(sigma=0.002, noise="constant")
+    assert [n.code for n in stated.notices] == ["chi_square_unlikely"]
 
 
 def test_many_fits_need_few_searches_and_keep_their_tests(monkeypatch):
