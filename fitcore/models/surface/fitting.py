@@ -15,7 +15,7 @@ from fitcore.models.polynomial.fitting import checked_degree
 from fitcore.models.surface.curve import SurfaceCurve
 from fitcore.models.surface.outliers import are_gross, suspects
 from fitcore.models.surface.result import OUTLIERS, SurfaceFit
-from fitcore.models.surface.selection import Search, choose_degrees
+from fitcore.models.surface.selection import Search, choose_degrees, under_drift
 from fitcore.models.surface.terms import MAX_TERMS, MAX_VARIABLES, Term, term_counts, terms_within
 from fitcore.noise_choice import FOLLOW_THE_CURVE
 from fitcore.notices import Notice, listed
@@ -49,9 +49,9 @@ def fit_surface(
     """Fit a polynomial in the columns of the mapping or DataFrame `x`.
 
     Without `degree`, each variable's is chosen by validation, up to `max_degree`, and with
-    `allowances` gross outliers are left out. One number gives all terms up to that total. A degree
-    for each variable, in order or by name, gives all their products, or those whose powers add up
-    to at most `total_degree`.
+    `allowances` gross outliers are left out and drift is allowed for. One number gives all terms up
+    to that total. A degree for each variable, in order or by name, gives all their products, or
+    those whose powers add up to at most `total_degree`.
     """
     data = make_dataset(_named(x), y, sigma=sigma, weights=weights, noise=noise, trials=trials)
     loss, data = checked_loss(loss), _checked(data)
@@ -80,6 +80,13 @@ def fit_surface(
             if search.best[:2] == last.best[:2]:
                 break
             fit = fitted(*search.best[:2])
+        if (allowances or data.noise == "correlated") and data.noise != "constant":
+            points = _as_weighed(fit)
+            misses = points.y - fit.curve.value(points.variables) if loss else fit.residuals
+            misses = misses if points.sigma is None else misses / points.sigma
+            if not fit.checks.is_exact:
+                last, search = search, under_drift(points, search, misses, progress)
+                fit = fit if search.best[:2] == last.best[:2] else fitted(*search.best[:2])
     notices = [*_search_notices(fit, search, highest, allowed)]
     if len(data) < count:
         message = (
@@ -214,6 +221,12 @@ def _search_notices(
     fit: Fit[SurfaceCurve], search: Search, highest: int, allowed: Term
 ) -> Iterator[Notice]:
     best, exact = search.best, fit.checks.is_exact
+    if search.rho:
+        message = (
+            f"The errors of neighbouring rows have a correlation of about {search.rho:.2g}, as "
+            "where noise drifts. The choice of degrees allows for that."
+        )
+        yield Notice("drift_allowed_for", message)
     for at, (axis, own) in enumerate(zip(fit.data.axes.values(), best.degrees, strict=True)):
         if at in search.held_down and own == search.limits[at]:
             message = (

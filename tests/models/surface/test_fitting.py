@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from fitcore import InputError
 from fitcore.models.surface.fitting import fit_surface
@@ -97,3 +98,13 @@ A, B = np.arange(12.0), np.arange(12.0) % 3
 def test_refusals(x, options, words):
     with pytest.raises(InputError, match=words):
         fit_surface(x, A, **options)
+
+
+@pytest.mark.parametrize("side", [15, 45])
+@pytest.mark.parametrize("seed", range(3))
+def test_drifting_noise_adds_no_degrees(side, seed):
+    a, b = (v.ravel() for v in np.meshgrid(*[np.linspace(-1, 1, side)] * 2))
+    news = np.random.default_rng(seed).normal(0, 0.05, len(a))
+    fit = fit_surface({"a": a, "b": b}, a + 2 * b + lfilter([1], [1, -0.9], news))
+    assert fit.total_degree == 1 and fit.has_notice("drift_allowed_for")
+    assert not fit_surface({"a": a, "b": b}, a + 2 * b + news).has_notice("drift_allowed_for")
