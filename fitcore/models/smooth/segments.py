@@ -17,12 +17,12 @@ from fitcore.models.fit import Fit
 from fitcore.models.formula.constraints import constrained_curve
 from fitcore.models.smooth.breaks import BreakSearch
 from fitcore.models.smooth.levels import Levels, levels_of
-from fitcore.models.smooth.outliers import FEWEST_ROWS, gross_outliers
 from fitcore.models.smooth.spline import fit_spline, one_variable
-from fitcore.notices import Notice, Remedy, listed
+from fitcore.notices import Notice, listed
 from fitcore.progress import Progress, silent
 from fitcore.results.description import USUAL_LEVEL, Description, Grid, Headline, with_meanings
 from fitcore.statistics.criteria import tied_with_lowest
+from fitcore.statistics.outliers import FEWEST_ROWS, gross_outliers, outlier_warning
 
 MAX_SEGMENTS = 20
 _MOST_LEVELS = 1000
@@ -157,12 +157,9 @@ def _without_outliers(data: Dataset) -> Dataset:
 def _outlier_notices(fit: Fit) -> Iterator[Notice]:
     data = fit.data
     if len(data) >= FEWEST_ROWS and (found := gross_outliers(data, fit.residuals)).any():
-        message = (
-            f"Gross outliers pull on the segments, and can hide or fake a break: row "
-            f"{listed(data.rows[found])}. Exclude them, or use a robust loss."
+        yield outlier_warning(
+            data.rows[found], "pull on the segments, and can hide or fake a break"
         )
-        remedy = Remedy("Exclude them", exclude=tuple(data.rows[found].tolist()))
-        yield Notice("gross_outliers", message, "warning", remedy)
 
 
 def _fitted(

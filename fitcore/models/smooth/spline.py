@@ -17,7 +17,6 @@ from fitcore.models.estimated import recast
 from fitcore.models.polynomial.conditions import SHAPES
 from fitcore.models.smooth.curve import CUBIC, Spline, clamped
 from fitcore.models.smooth.levels import Levels, levels_of
-from fitcore.models.smooth.outliers import FEWEST_ROWS, gross_outliers
 from fitcore.models.smooth.result import LIMITS, SplineFit
 from fitcore.models.smooth.smoothing import MOST_PIECES, Smoother, best_smoother
 from fitcore.notices import Notice, listed
@@ -26,6 +25,7 @@ from fitcore.solvers.covariance import Covariance
 from fitcore.solvers.linear.inequalities import solve_with_inequalities
 from fitcore.solvers.model import Solved
 from fitcore.solvers.nonlinear.levenberg_marquardt import Solution
+from fitcore.statistics.outliers import FEWEST_ROWS, gross_outliers
 
 INTERPOLANTS = ("cubic", "pchip")
 MAX_INTERPOLATED = 2000

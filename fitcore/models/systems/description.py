@@ -50,6 +50,7 @@ def describe_system(fit: SystemFit, level: float) -> Description:
         described = replace(described, charts=[main, *diagnostics])
     if base.failed:
         return described
+    described = replace(described, values={**described.values, "rmse": fit.rmse})
     named, several = named_system(system.equations.text), len(fit.measured) > 1
     described = replace(
         described,

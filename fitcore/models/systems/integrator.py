@@ -244,7 +244,7 @@ def _both_ways(
 ) -> Stop | None:
     """Fill `out`, forwards and backwards from the origin."""
     rows = out.reshape(len(times), -1)
-    rows[:] = first
+    rows[times == origin] = first
     for side, last in ((1, times[-1]), (-1, times[0])):
         if side * (last - origin) <= 0:
             continue

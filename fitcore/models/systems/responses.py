@@ -18,8 +18,8 @@ from fitcore.errors import InputError
 from fitcore.models.refinements import with_loss
 from fitcore.models.systems.system import RESPONSE
 from fitcore.progress import Progress
+from fitcore.sampling import scattered_rows
 from fitcore.solvers.model import M, Solved
-from fitcore.solvers.nonlinear.multistart import SAME
 from fitcore.solvers.robust import robust_noise
 
 # A column with fewer degrees of freedom borrows the rest from the others' relative noise. It could
@@ -27,7 +27,9 @@ from fitcore.solvers.robust import robust_noise
 _FEWEST_DOF = 3.0
 # Below this share of a column's size, residuals are the integrator's errors.
 _LEAST_NOISE = 1e-7
-_MOST_PASSES = 40
+_MOST_PASSES, _LEVERAGE_ROWS = 40, 5000
+# Weights that change by this share move a value by about as much of its standard error.
+_SETTLED = 1e-4
 # A median needs so many points, and is too rough to be worth settling closer than this share.
 _FEWEST_FOR_MEDIAN, _MEDIAN_SETTLED, _ROBUST_PASSES = 8, 0.05, 6
 
@@ -88,6 +90,32 @@ def balanced(data: Dataset) -> Dataset:
     return replace(data, sigma=spreads(data)[response_of(data)], absolute=False)
 
 
+def thinned(data: Dataset, most: int) -> Dataset:
+    """With at `most` so many rows of each column."""
+    which = response_of(data)
+    if np.bincount(which).max() <= most:
+        return data
+    columns = (np.flatnonzero(which == at) for at in range(which.max() + 1))
+    return data.take(np.concatenate([rows[scattered_rows(len(rows), most)] for rows in columns]))
+
+
+def weighted_like(data: Dataset, sample: Dataset) -> Dataset:
+    """With the noise that each column has in the sample."""
+    assert sample.sigma is not None
+    firsts = np.unique(response_of(sample), return_index=True)[1]
+    return replace(data, sigma=sample.sigma[firsts][response_of(data)])
+
+
+def _leverages(data: Dataset, solved: Solved[M]) -> Floats:
+    """The sum of each column's. A sample of many rows tells it well enough."""
+    some = thinned(data, _LEVERAGE_ROWS)
+    assert some.sigma is not None
+    along = solved.solution.covariance.root.T @ solved.curve.gradient(some.variables)
+    own, which = np.nan_to_num(along**2).sum(axis=0) / some.sigma**2, response_of(some)
+    shares = np.bincount(response_of(data)) / np.bincount(which)
+    return np.asarray(np.bincount(which, np.minimum(own, 1)) * shares)
+
+
 def reweighted(data: Dataset, solved: Solved[M], progress: Progress) -> tuple[Dataset, Solved[M]]:
     """From the solution under the weights of `data`, which are even within each column."""
     which, sizes = response_of(data), spreads(data)
@@ -96,14 +124,13 @@ def reweighted(data: Dataset, solved: Solved[M], progress: Progress) -> tuple[Da
         assert data.sigma is not None
         if not solved.solution.cost < np.inf:
             break
-        along = solved.solution.covariance.root.T @ solved.curve.gradient(data.variables)
-        spare = counts - np.bincount(which, np.nan_to_num(along**2).sum(axis=0) / data.sigma**2)
+        spare = counts - _leverages(data, solved)
         squares = np.bincount(which, solved.residuals**2) / sizes**2
         borrowed = np.maximum(_FEWEST_DOF - spare, 0)
         usual = squares.sum() / max(spare.sum(), 1)
         noise = np.sqrt((squares + borrowed * usual) / (spare + borrowed))
         sigma = (np.maximum(noise, _LEAST_NOISE) * sizes)[which]
-        if np.abs(sigma / data.sigma - 1).max() < 10 * SAME:
+        if np.abs(sigma / data.sigma - 1).max() < _SETTLED:
             break
         data = replace(data, sigma=sigma)
         solved = solved.curve.refit(data, progress)
@@ -119,9 +146,7 @@ def robustly_reweighted(
         assert data.sigma is not None
         solved = with_loss(data, solved, (), data.inverse_sigma, loss, progress)[0]
         sigma = data.sigma.copy()
-        along = solved.solution.covariance.root.T @ solved.curve.gradient(data.variables)
-        leverages = np.minimum(np.nan_to_num(along**2).sum(axis=0) / sigma**2, 1)
-        for at, fitted in enumerate(np.bincount(which, leverages)):
+        for at, fitted in enumerate(_leverages(data, solved)):
             if (own := which == at).sum() - fitted >= _FEWEST_FOR_MEDIAN:
                 sigma[own] = max(robust_noise(solved.residuals[own], round(fitted)), least[at])
         if np.abs(sigma / data.sigma - 1).max() < _MEDIAN_SETTLED:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fitcore.arrays import Floats
+from fitcore.arrays import Floats, Ints
 from fitcore.axis import Axis
 from fitcore.dataset import Dataset, named_columns
 from fitcore.errors import InputError
@@ -28,6 +28,7 @@ from fitcore.statistics.diagnosis import Diagnosis
 from fitcore.statistics.estimate import Estimate
 from fitcore.statistics.findings import Finding
 from fitcore.statistics.noise import Noise
+from fitcore.statistics.outliers import outlier_warning, stray_rows
 from fitcore.statistics.residuals import Residuals
 from fitcore.statistics.sandwich import Sandwich
 from fitcore.statistics.variance_models import CurveNoise
@@ -141,6 +142,14 @@ class SystemFit(Fit[Model]):
         """All that can be predicted: the states, measured or not, and the named parts."""
         return tuple(self.system.quantities)
 
+    @property
+    def rmse(self) -> float:
+        """Weighted only by errors that were given. Columns in different units have none."""
+        if not self.own_noises:
+            return super().rmse
+        alike = len({each.y_axis.unit for each in self.measured.values()}) == 1
+        return float(norms(self.residuals)) / len(self.data) ** 0.5 if alike else np.nan
+
     @cached_property
     def total_squares(self) -> float:
         """The rss of the best constant for each column."""
@@ -172,7 +181,31 @@ class SystemFit(Fit[Model]):
             if notice.code not in unfit:
                 retyped = notice.remedy and notice.remedy.formula
                 notices.append(replace(notice, remedy=None) if retyped else notice)
+        told = {row for notice in notices if notice.remedy for row in notice.remedy.exclude}
+        for name, rows in self._outliers():
+            if not told.issuperset(rows.tolist()):
+                notices.append(outlier_warning(rows, f"in {name} pull on the fit"))
         return warnings_first(notices)
+
+    def _outliers(self) -> Iterator[tuple[str, Ints]]:
+        """An outlier lowers its own column's weight, and so escapes the test of influence."""
+        estimate, data = self.estimate, self.estimate.noise.data
+        if not estimate.converged or estimate.robustness or _is_exact(self) or self.checks.is_exact:
+            return
+        # Drift is no excuse for one row, so the rows are weighted and not whitened.
+        weights, which = estimate.inverse_sigma, response_of(data)
+        data = replace(data, sigma=None if weights is None else 1 / weights)
+        weights = np.ones(len(data)) if weights is None else weights
+        with np.errstate(all="ignore"):
+            basis = (
+                self.curve_unit_covariance.root.T @ self.curve.gradient(data.variables) * weights
+            )
+            if data.noise == "correlated":
+                basis = np.linalg.qr(basis.T)[0].T
+            for at, name in enumerate(self.measured):
+                own = np.flatnonzero(which == at)
+                if (strays := stray_rows(data, self.residuals * weights, basis, own)).size:
+                    yield name, data.rows[strays]
 
     def _own_notices(self) -> Iterator[Notice]:
         measured = listed(self.measured)
@@ -220,6 +253,16 @@ class SystemFit(Fit[Model]):
         """One state or named part as a fit of its own, for `predict`, `interval` or `area`."""
         if name not in self.names:
             raise InputError(f"The model has no {name}. It has {listed(self.names, 20)}.")
+        if name not in self._quantities:
+            self._quantities[name] = self._quantity(name)
+        return self._quantities[name]
+
+    @cached_property
+    def _quantities(self) -> dict[str, Fit[Model]]:
+        """A hidden state takes an integration at every point, so each is made once."""
+        return {}
+
+    def _quantity(self, name: str) -> Fit[Model]:
         curve = with_outputs(self.curve, [self.system.quantities[name]])
         data = self.data.renamed({variable: variable for variable in curve.variables})
         if points := self.measured.get(name):

@@ -11,7 +11,7 @@ from fitcore.models.assemble import finish
 from fitcore.models.fit import Evidence, Minimum
 from fitcore.models.systems.descent import Reached
 from fitcore.models.systems.integrator import Stop
-from fitcore.models.systems.responses import deviations, response_of
+from fitcore.models.systems.responses import deviations, response_of, thinned, weighted_like
 from fitcore.models.systems.result import SystemFit
 from fitcore.models.systems.search import Search
 from fitcore.models.systems.task import Task
@@ -29,6 +29,8 @@ _APART, _OTHER_VALUE = 3.0, 1e-3
 _POOR = 0.02
 # As a share of the data's variation: the integrator's errors in a search.
 _SAME_CURVE = 1e-4
+# So many rows of each column tell the minima apart, and leave the last fit a step or two.
+_SAMPLE_ROWS = 20_000
 _REMEDIES = {
     "blows up": "Check the signs of the terms, or give start values or bounds.",
     "crawls": "It needs too many tiny steps, as at a pole, at a switch that chatters, or over very "
@@ -106,15 +108,16 @@ def _explained(task: Task, stop: Stop | None, when: str) -> list[Notice]:
 
 
 def _searched(task: Task, curve: Trajectory, given: Mapping[str, float]) -> SystemFit:
-    data = task.first_weights
+    whole = task.first_weights
+    data = thinned(whole, _SAMPLE_ROWS)
 
     def settled(reached: Reached, data: Dataset) -> tuple[Dataset, Solved[Trajectory]]:
-        return task.settled(curve.moved(reached.values).resized(data.x), data)
+        return task.settled(curve.moved(reached.values).resized(times), data)
 
     with np.errstate(all="ignore"):
-        search = Search(curve, data, task.magnitudes, given, task.progress)
+        search, times = Search(curve, data, task.magnitudes, given, task.progress), data.x
         search.explore()
-        if not (finalists := search.finalists(data)):
+        if not (finalists := search.finalists(data, search.contenders())):
             stop = search.usual_stop or curve.stop(data.x)
             reasons = _explained(task, stop, "With all the values that were tried")
             raise _NoSolution(
@@ -122,11 +125,16 @@ def _searched(task: Task, curve: Trajectory, given: Mapping[str, float]) -> Syst
                 or "A measured name is not defined at some point. " + _REMEDIES["is not defined"]
             )
         data, solved = settled(finalists[0], data)
-        if task.own_noises and len(finalists) > 1:
-            finalists = search.finalists(data, solved.curve.values) or finalists
-            if finalists[0].cost < solved.solution.cost * (1 - SAME_ROUGHLY):
+        if sampled := len(data) < len(whole):
+            whole = weighted_like(whole, data) if task.own_noises else whole
+            data, solved = task.settled(solved.curve, whole)
+        # Other weights, or more points, may change which minimum is the best.
+        if (task.own_noises or sampled) and len(finalists) > 1:
+            starts = [solved.curve.values, *(each.values for each in finalists[1:])]
+            finalists = search.finalists(data, starts)
+            if finalists and finalists[0].cost < solved.solution.cost * (1 - SAME_ROUGHLY):
                 data, solved = settled(finalists[0], data)
-                finalists = search.finalists(data)
+                finalists = search.finalists(data, (each.values for each in finalists))
     fit = _finished(task, data, solved)
     evidence = Evidence(search.screened, len(search.found), search.agreed)
     if fit.failed:
@@ -136,7 +144,7 @@ def _searched(task: Task, curve: Trajectory, given: Mapping[str, float]) -> Syst
             fit, evidence, *_explained(task, stop, "With many of the values that were tried")
         )
     plain = not (task.loss or fit.estimate.noise.reweights or data.x_sigma is not None)
-    return _with_rivals(fit, evidence, finalists if plain else [])
+    return _with_rivals(fit, evidence, finalists if plain and len(finalists) > 1 else [])
 
 
 def _noted(fit: SystemFit, evidence: Evidence | None, *notices: Notice) -> SystemFit:

@@ -21,11 +21,14 @@ from fitcore.models.systems.named import named_system
 from fitcore.models.systems.responses import balanced, reweighted, robustly_reweighted, stacked
 from fitcore.models.systems.result import SystemFit, with_outputs
 from fitcore.models.systems.system import System, chooser
-from fitcore.models.systems.trajectory import TOLERANCE, Trajectory
+from fitcore.models.systems.trajectory import ROUGH, TOLERANCE, Trajectory
 from fitcore.progress import Progress, silent
 from fitcore.solvers.model import M, Model, Solved
 
-_LOOSEST, _TIGHTEST = 1e-6, 1e-13
+# A looser tolerance is that of the search, and a tighter one is lost in rounding.
+_LOOSEST, _TIGHTEST = ROUGH, 1e-13
+MAX_SENSITIVITIES = 40_000_000
+"""Times × states × (parameters + 1). A fit holds about 50 bytes for each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +96,12 @@ class Task:
             return curve
         if not isinstance(self.tolerance, float) or not _TIGHTEST <= self.tolerance <= _LOOSEST:
             raise InputError(f"The tolerance must be a number from {_TIGHTEST:g} to {_LOOSEST:g}.")
+        most = MAX_SENSITIVITIES // (len(self.system.states) * (len(curve.free) + 1))
+        if len(self.data) > most and (times := len(np.unique(self.data.x))) > most:
+            raise InputError(
+                f"There are {times:,} different times, and a system of this size takes up to "
+                f"{most:,}. Average neighbouring rows, or fit a shorter time."
+            )
         typical = self.magnitudes.parameters
         values = np.array([given.get(n, size) for n, size in zip(curve.free, typical, strict=True)])
         values = np.clip(values, curve.lower, curve.upper)

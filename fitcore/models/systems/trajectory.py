@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from fitcore.errors import InputError
 from fitcore.formula.calculus import derivative, simplified, with_strong_zeros
 from fitcore.formula.program import Program
 from fitcore.formula.tree import ZERO, Node
-from fitcore.models.systems.descent import Reached, Space, descend
+from fitcore.models.systems.descent import Effort, Reached, Space, descend
 from fitcore.models.systems.integrator import Inputs, Run, Stop, integrator_of
 from fitcore.models.systems.system import RESPONSE, System
 from fitcore.progress import Progress, silent
@@ -36,6 +36,10 @@ _ERROR_GROWTH = 10.0
 _UNRESOLVED, _NO_PART = 1e-8, 1e-6
 # In χ²: a valley that falls less in a hundred steps is level, and the errors then say so.
 _NO_GAIN = 0.05
+# A fit first descends on cheap integrations, and then settles its digits. A profile needs fewer.
+_APPROACH = Effort(ROUGH, steps=200, gain=1e-6, damping=1e-6)
+_POLISH = Effort(TOLERANCE, steps=100, gain=1e-13, damping=1e-12)
+_PROFILE = Effort(100 * TOLERANCE, steps=40, gain=1e-7, damping=1e-8)
 
 
 class Outputs:
@@ -159,7 +163,7 @@ class Trajectory(Model):
                     out[column - size, row] += slope
             if run.stop or np.isfinite(out.sum()):
                 break
-        return out[:, places.output, places.at]
+        return np.asarray(out.reshape(depth, -1).take(places.output * count + places.at, axis=1))
 
     def _at(self, columns: Mapping[str, Floats], slopes: bool) -> Floats:
         """NaN from where the integration stops."""
@@ -235,8 +239,8 @@ class Trajectory(Model):
         shooting = Shooting(self, data, progress, most_work=_FIT_WORK)
         with np.errstate(all="ignore"):
             values = np.clip(self.values, self.lower, self.upper)
-            rough = shooting.descend(values, max(ROUGH, self.tolerance), 200, 1e-6, 1e-6)
-            found = shooting.descend(rough.values, self.tolerance, 100, 1e-13, 1e-12)
+            rough = shooting.descend(values, _APPROACH)
+            found = shooting.descend(rough.values, replace(_POLISH, tolerance=self.tolerance))
             if found.creeping and rough.cost - found.cost < _NO_GAIN * found.cost / len(data):
                 found = replace(found, settled=True)
             held = (found.values <= self.lower) | (found.values >= self.upper)
@@ -261,12 +265,12 @@ class _Objective(_ModelObjective):
         curve, held = self.model, ~np.isin(self.model.free, self.free)
         values = np.array([self.constants.get(name, 0.0) for name in curve.free])
         values[~held] = np.clip(start, self.lower, self.upper)
-        space = Space(curve.units, *(np.where(held, values, e) for e in (curve.lower, curve.upper)))
         sigma = None if self.inverse_sigma is None else 1 / self.inverse_sigma
         shooting = Shooting(
             curve, Dataset(self.columns, self.y, {}, sigma=sigma), progress, _RUN_WORK
         )
-        found = shooting.descend(values, 100 * curve.tolerance, 40, 1e-7, 1e-8, space)
+        effort = replace(_PROFILE, tolerance=_PROFILE.tolerance * curve.tolerance / TOLERANCE)
+        found = shooting.descend(values, effort, curve.space.holding(held, values))
         count = len(start)
         unknown = Covariance(np.empty((count, 0)), np.eye(count), np.ones(count))
         return Solution(
@@ -321,22 +325,7 @@ class Shooting:
         return np.inf if matrix is None else float(matrix[-1] @ matrix[-1])
 
     def descend(
-        self,
-        values: Floats,
-        tolerance: float,
-        steps: int,
-        gain: float,
-        damping: float,
-        space: Space | None = None,
-        to_beat: float = np.inf,
+        self, values: Floats, effort: Effort, space: Space | None = None, to_beat: float = np.inf
     ) -> Reached:
-        return descend(
-            lambda trial: self.at(trial, tolerance),
-            values,
-            space or self.curve.space,
-            steps,
-            gain,
-            self.error(tolerance),
-            damping,
-            to_beat,
-        )
+        at, error = partial(self.at, tolerance=effort.tolerance), self.error(effort.tolerance)
+        return descend(at, values, space or self.curve.space, effort, error, to_beat)

@@ -219,3 +219,48 @@ def test_no_script_pretends_to_repeat_drifting_noise():
     fit = fit_system("A = a*exp(-k*t)\nB = b*exp(-k*t)", data, noise="correlated")
     with pytest.raises(InputError, match="drifting noise"):
         fit.export("script")
+
+
+@pytest.mark.parametrize("rows", [[2], [10], [28], [5, 20]])
+@pytest.mark.parametrize("name", ["A", "B"])
+def test_gross_outliers_in_one_of_two_columns_are_named(name, rows):
+    data = chain_data()
+    data[name][rows] += 50 * {"A": 0.02, "B": 0.005}[name]
+    fit = fit_system(CHAIN, data, start=TRUTH)
+    named = {row for n in fit.notices if n.level == "warning" for row in n.remedy.exclude}
+    assert named == {row + 1 for row in rows}
+    assert not fit_system(CHAIN, data, start=TRUTH, loss="tukey").has_notice("gross_outliers")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_uneven_noise_has_no_outliers(seed):
+    rng, clean = np.random.default_rng(seed), chain(T, **TRUTH)
+    data = {"t": T, "A": rng.poisson(200 * clean["A"]), "B": clean["B"] * rng.normal(200, 10, 30)}
+    assert not fit_system(CHAIN, data, start=TRUTH | {"a": 400}).has_notice("gross_outliers")
+
+
+def test_a_leap_between_two_points_does_not_hide_the_best_minimum():
+    problem = generate("stiff van der Pol", 101)
+    fit = fit_system(problem.text, problem.retimed, noise="constant")
+    assert fit.rss < problem.best_rss() * (1 + 1e-4)
+
+
+def test_estimated_weights_do_not_enter_the_rmse():
+    fit = chain_fit()
+    assert fit.rmse == pytest.approx(np.sqrt(np.mean(fit.residuals**2)))
+    assert fit.describe().values["rmse"] == fit.rmse < 0.03
+
+
+def test_many_rows_are_all_fitted_though_a_sample_is_searched():
+    t, rng = np.linspace(0, 10, 45_000), np.random.default_rng(0)
+    clean = chain(t, **TRUTH)
+    data = {"t": t, "A": rng.normal(clean["A"], 0.02), "B": rng.normal(clean["B"], 0.1)}
+    fit, near = fit_system(CHAIN, data), fit_system(CHAIN, data, start=TRUTH)
+    assert fit.params == pytest.approx(near.params, rel=1e-6)
+    assert len(fit.data) == 2 * len(t) and not fit.evidence.rivals
+
+
+def test_too_many_times_for_a_large_system_are_refused():
+    t, scheme = np.arange(30_000.0), " -> ".join(f"S{at}" for at in range(40))
+    with pytest.raises(InputError, match="30,000 different times"):
+        fit_system(scheme, {"t": t, "S0": np.exp(-t / 1e4)})
