@@ -1,18 +1,21 @@
-"""False positives between groups that do not differ, and the coverage and speed of unknowns.
+"""False positives between groups that do not differ, and the coverage of joint fits and unknowns.
 
 Run `python -m benchmarks.experiments [experiments for each row]`.
 """
 
 import sys
+from collections.abc import Iterator
 
 import numpy as np
 
 import fitcore
 from benchmarks.harness import best_times, duration, print_table
 from simulations.experiments import (
+    DECAY_NOISES,
     DOSES,
     FOUR_PARAMETERS,
     dose_responses,
+    joint_verdicts,
     read_unknowns,
     response,
     unknowns_covered,
@@ -48,7 +51,17 @@ def _coverage(deviation: object, replicates: int, noise: str, count: int) -> lis
     return [f"{share:.1%}" for share in np.reshape(held, (count, -1, 20)).mean(axis=(0, 2))]
 
 
+def _joint_rows(count: int) -> Iterator[list[str]]:
+    for curves, points in ((3, 60), (3, 14), (20, 8)):
+        for noise in DECAY_NOISES:
+            rng = np.random.default_rng(0)
+            shares = np.mean([joint_verdicts(rng, noise, curves, points) for _ in range(count)], 0)
+            yield [f"{curves} of {points} points", noise, *(f"{share:.1%}" for share in shares)]
+
+
 def main(count: int = 1000) -> None:
+    headers = ["Curves", "Noise", "tau held", "a held", "a called different", "Sharing doubted"]
+    print_table("Decays that share tau", headers, _joint_rows(count // 2))
     rows = ([name, *_coverage(*noise, count // 2)] for name, noise in NOISES.items())
     print_table(
         "Unknowns inside their 95% interval, by dose", ["Standards", *map(str, PLACES)], rows

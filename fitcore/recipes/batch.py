@@ -31,6 +31,7 @@ class BatchModel(Job):
     by: Literal["column", "group", "file"] = "column"
     columns: tuple[str, ...] = ()
     group: str = ""
+    always_search: bool = False
 
     def run(
         self,
@@ -42,10 +43,11 @@ class BatchModel(Job):
         from fitcore.studies.batch.sources import curves_of
 
         which = self.by, self.columns, self.group
-        curves, notices = curves_of([table, *others], selection, *which, part_of(progress, 0, 2))
+        curves, notices = curves_of([table, *others], selection, *which, part_of(progress, 0, 3))
         options = self.keywords("constraints", "by", "columns", "group")
         options |= constraint_keywords(self.constraints)
-        batch = fitcore.fit_many(x=curves, **options, progress=part_of(progress, 1, 2))
+        batch = fitcore.fit_many(x=curves, **options, progress=part_of(progress, 1, 3))
+        batch.judged(part_of(progress, 2, 3))
         return batch.noted(*notices)
 
     def extend(self, described: Description, result: Batch, work: Worker) -> Description:

@@ -115,7 +115,7 @@ class Groups:
 
     def _as_batch(self, job: Job, selection: Selection, column: str) -> BatchModel | None:
         if formula := as_formula(job, next(iter(selection.variables))):
-            job = BatchModel(formula.formula, formula.constraints, formula.loss)
+            job = BatchModel(**formula.keywords())
         if isinstance(job, BatchModel):
             return replace(job, shared=(*job.shared, *self.shared), by="group", group=column)
         if self.shared:

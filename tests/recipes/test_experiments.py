@@ -134,3 +134,41 @@ def test_a_polynomials_conditions_hold_in_every_group():
         Groups("volume").run(fitcore.PolynomialModel(2, through="0, 90"), table, selection).fits()
     )
     assert [fit.predict(0) for fit in fits.values()] == pytest.approx([90] * 6)
+
+
+def waves_by_run(shape=np.sin):
+    rng = np.random.default_rng(0)
+    x = np.arange(16.0) + rng.normal(0, 0.06, 16)
+    y = np.ravel([rng.normal(size * shape(2 * x), 0.03) for size in (1, 1.2)])
+    columns = {"x": np.tile(x, 2), "y": y, "run": np.repeat(["A", "B"], len(x))}
+    return fitcore.table_from_columns(columns), Selection({"x": "x"}, "y")
+
+
+def test_a_start_is_checked_in_every_group_as_in_a_single_fit():
+    """The start leads to an alias, which looks like a sound fit."""
+    table, selection = waves_by_run()
+    start = tuple(fitcore.Constraint(*pair) for pair in {"a": -1, "w": 4.3, "c": 0}.items())
+
+    def fitted(always_search, shared=()):
+        model = fitcore.FormulaModel("a*sin(w*x) + c", start, always_search=always_search)
+        return run(table, Recipe(selection, model, groups=Groups("run", shared=shared)))
+
+    assert not fitted(False).has_notice("better_minimum")
+    (told,) = (notice for notice in fitted(True).notices if notice.code == "better_minimum")
+    assert told.remedy.start["w"] == pytest.approx(2, abs=0.01) and "of B" in told.message
+    joint = fitted(True, ("w",))
+    assert joint.params["w"] == pytest.approx([2, 2], abs=0.01)
+    assert joint.has_notice("start_abandoned")
+
+
+def test_groups_show_their_lack_of_fit_and_their_statistics_above_the_table():
+    table, selection = waves_by_run(lambda x: (x / 20) ** 2)
+    recipe = Recipe(selection, fitcore.PolynomialModel(1), groups=Groups("run"))
+    found = described(table, recipe)[0]
+    (told,) = (notice for notice in found.notices if notice.code == "residual_structure")
+    assert told.level == "warning" and told.message.startswith("A and B: ")
+    x, y = (table.column(name).values.reshape(2, -1) for name in "xy")
+    rss = sum(np.polyfit(*pair, 1, full=True)[1][0] for pair in zip(x, y, strict=True))
+    lines = {line.label: line.value for line in found.headlines}
+    wanted = np.sqrt(rss / y.size), 1 - rss / (y.var(axis=1).sum() * y.shape[1])
+    assert (lines["RMSE"], lines["R²"]) == pytest.approx(wanted)

@@ -63,6 +63,26 @@ class Stack:
             deviations = (self.y - means[:, None]) * self.inverse_sigma
         return np.asarray(np.vecdot(deviations, deviations))
 
+    @cached_property
+    def _drift_order(self) -> Ints | None:
+        """As `drift_order` has it for one curve. None if every curve already stands in it."""
+        x, *others = self.columns.values()
+        tied = np.ones(1, bool) if others else x[..., 1:] == x[..., :-1]
+        if not tied.any() or (self.numbers[..., 1:] > self.numbers[..., :-1]).all():
+            return None
+        present = self.weights > 0
+        unordered = (tied & present[:, 1:] & present[:, :-1]).any(axis=1, keepdims=True)
+        return np.argsort(np.where(unordered, self.numbers, np.arange(self.y.shape[1])), axis=1)
+
+    def along_drift(self, cells: Any) -> Any:
+        """An entry for every cell, with each curve's in the order in which its noise may drift."""
+        order = self._drift_order
+        return (
+            cells
+            if order is None
+            else np.take_along_axis(cells, np.broadcast_to(order, cells.shape), -1)
+        )
+
     def mapped(self, change: Callable[[Any], Any], members: Ints) -> "Stack":
         """With the same `change` made to each array of points."""
         columns = {name: change(x) for name, x in self.columns.items()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -13,7 +14,7 @@ from fitcore.errors import InputError
 from fitcore.models.description import PARAMETERS, fitted_points, parameter_grid
 from fitcore.noise_choice import FOLLOW_THE_CURVE
 from fitcore.notices import listed
-from fitcore.results.description import Chart, Description, Grid, Headline, Option
+from fitcore.results.description import Chart, Description, Grid, Headline, Option, Precise, shown
 from fitcore.results.rounding import with_error
 from fitcore.solvers.robust import LOSS_NAMES
 from fitcore.studies.groups.figure import FEW, PANELS, Drawn, groups_chart, parameter_figure
@@ -22,6 +23,9 @@ from fitcore.studies.quantities import varying
 
 if TYPE_CHECKING:
     from fitcore.studies.batch.fitting import Batch
+
+
+_ALLOWED_FOR = ", which allow for uneven or drifting noise where the residuals show it"
 
 
 def describe_batch(batch: Batch, level: float) -> Description:
@@ -33,10 +37,11 @@ def describe_batch(batch: Batch, level: float) -> Description:
         method = batch.example.estimate.noise.method
     elif kind == "correlated":
         method = "generalised least squares, for noise that drifts"
+    allowed_for = any(batch.judged().allowances)
     few = fitted and len(batch) <= PANELS
     count = Headline("Curves", fitted, f"{fitted:,} of {len(batch):,} fitted")
     return Description(
-        "Many curves",
+        f"{_kind(batch)} of {len(batch):,} curve{'s' * (len(batch) > 1)}",
         facts=[("Model", text)],
         grids=[
             Grid.of_columns("curves", PARAMETERS, batch.columns, tab=PARAMETERS),
@@ -47,17 +52,36 @@ def describe_batch(batch: Batch, level: float) -> Description:
             "labels": batch.labels,
             "params": batch.params,
             "stderr": batch.stderr,
+            **({"interval_stderr": batch.interval_stderr} if allowed_for else {}),
             "rss": batch.rows.rss,
         },
         method=f"The model {text} was fitted {how} to {fitted:,} curves by {method}{loss}. "
-        "Uncertainties are standard errors.",
+        f"Uncertainties are standard errors{_ALLOWED_FOR * allowed_for}.",
         failed=not fitted,
         complete=fitted == len(batch),
         points=lambda: batch.columns,
-        headlines=[count, *(_headlines(batch) if fitted else ())],
+        headlines=[count, *([*_headlines(batch), *_overall(batch)] if fitted else ())],
         charts=list(_charts(batch, level)),
         sheets={"Fitted points": partial(_points, batch, level)} if few else {},
     )
+
+
+def _kind(batch: Batch) -> str:
+    return "Joint fit" if batch.shared else "Fits"
+
+
+def _overall(batch: Batch) -> Iterator[Headline]:
+    """Over all the points. R² is against each curve's own mean."""
+    rows, fitted = batch.rows.take(np.flatnonzero(batch.converged)), batch.converged
+    count = sum(int(each.counts[fitted[each.members]].sum()) for each in batch.curves.stacks)
+    data = batch.data(int(np.argmax(fitted)))
+    weighted = data.sigma is not None or data.x_sigma is not None
+    unit = data.y_axis.unit * (not weighted and not data.y_axis.percent)
+    rmse = Precise.to(4, math.sqrt(rows.rss.sum() / count))
+    yield Headline("Weighted " * weighted + "RMSE", rmse, f"{shown(rmse)} {unit}".rstrip(), unit)
+    if (total := rows.total.sum()) > 0:
+        share = Precise.share(1 - rows.rss.sum() / total)
+        yield Headline("R²", share, shown(share))
 
 
 def _intervals(batch: Batch, level: float) -> Iterator[Grid]:
@@ -76,7 +100,7 @@ def _points(batch: Batch, level: float) -> dict[str, Any]:
 
 def _headlines(batch: Batch) -> Iterator[Headline]:
     for name in batch.model.free:
-        values, errors = (each[name][batch.converged] for each in (batch.params, batch.stderr))
+        values, errors = (e[name][batch.converged] for e in (batch.params, batch.interval_stderr))
         if name in batch.shared:
             value, error = float(values[0]), float(errors[0])
             yield Headline(f"Shared {name}", value, with_error(value, error), stderr=error)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, wait
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,6 +22,7 @@ from fitcore.progress import Progress, part_of, silent
 from fitcore.results.description import USUAL_LEVEL, Description
 from fitcore.solvers.nonlinear.twins import swaps_of
 from fitcore.statistics.findings import Finding, chi_square_notices
+from fitcore.studies.batch.allowances import worth_judging
 from fitcore.studies.batch.curves import CurveSet, Stack
 from fitcore.studies.batch.description import describe_batch
 from fitcore.studies.batch.joint_fit import Joint, fit_jointly
@@ -31,20 +31,22 @@ from fitcore.studies.batch.rows import BatchJob, Rows
 from fitcore.studies.batch.stack_fit import fit_stack
 from fitcore.studies.batch.stack_starts import Starts
 from fitcore.studies.groups.grouped import Grouped
+from fitcore.studies.groups.summary import warnings_by_kind
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# So many curves have their noise judged, since each takes a whole fit.
-_NOISE_CURVES = 3
+# A warning that fewer of the curves have is left to the table, since noise alone gives as many.
+_NOTABLE_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch(Grouped):
     """`params` and `stderr` hold an array for each parameter, with NaN for a failed curve.
 
-    `notes` gives the reason for each failure, or any warning. With `shared` parameters the errors
-    are those of the joint fit.
+    `stderr` is the textbook's, as in a single fit. `interval_stderr`, which the table has, allows
+    for what the noise shows. `notes` gives the reason for each failure, or any warning. With
+    `shared` parameters the errors are those of the joint fit.
     """
 
     curves: CurveSet
@@ -56,24 +58,45 @@ class Batch(Grouped):
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        return *self.findings, *self._noise_notices()
+        told = [*self._warnings(), *self._allowance_notices()]
+        return warnings_first([*self.findings, *told])
 
-    def _noise_notices(self) -> Iterator[Notice]:
-        """The table's errors are the textbook's. A few curves show whether those will do."""
-        fitted, shown = np.flatnonzero(self.converged), list[str]()
-        asked = fitted[:: len(fitted) // (_NOISE_CURVES + 1) + 1][:_NOISE_CURVES].tolist()
-        for index in asked if self.noise == "auto" else ():
-            with suppress(InputError):
-                fit = self.job.fit(self.data(index), start=self.curve(index).parameters()[0])
-                shown += filter(None, [fit.estimate.noise.allowance])
-        if 2 * len(shown) > len(asked):
-            what = "The joint fit's errors" if self.joint else "The table's standard errors"
-            other = "" if self.joint else ", or use the intervals of each curve's own fit"
-            message = (
-                f"The curves have {shown[0]}. {what} do not allow for that, and may be far too "
-                f"small. Choose the kind of noise{other}."
-            )
-            yield Notice("textbook_errors", message, "warning")
+    def judged(self, progress: Progress = silent) -> Rows:
+        """The rows with their noise judged. That is done once, when it is first wanted."""
+        if "_judged" in vars(self):
+            return vars(self)["_judged"]  # type: ignore[no-any-return]
+        rows, free = self.rows.take(np.arange(len(self))), self.model.free
+        waiting = np.flatnonzero(~np.isnan(rows.scores[:, 0]) & (self.noise == "auto"))
+        chosen = waiting[worth_judging(rows.scores[waiting])].tolist()
+        for done, index in enumerate(chosen):
+            progress(done / len(chosen))
+            formula, data = self.curves.bound(index)
+            scale = 1.0 if data.absolute else np.sqrt(rows.rss[index] / rows.dof[index])
+            fit = self.job.fit_at(formula, data, rows.values[index], rows.roots[index] / scale)
+            if fit.estimate.noise.shown:
+                rows.widen(index, fit, free)
+                rows.tell(index, fit.notices)
+        return vars(self).setdefault("_judged", rows)  # type: ignore[no-any-return]
+
+    def _warnings(self) -> Iterator[Notice]:
+        common = {notice.code for notice in self.findings}
+        told, fitted = self.judged().told, np.flatnonzero(self.converged).tolist()
+        own = {
+            self.labels[at]: [notice for notice in told[at] if notice.code not in common]
+            for at in fitted
+            if told[at]
+        }
+        return warnings_by_kind(own, _NOTABLE_SHARE * len(fitted))
+
+    def _allowance_notices(self) -> Iterator[Notice]:
+        allowances = self.judged().allowances
+        if not (chosen := np.flatnonzero(allowances != "").tolist()):
+            return
+        kinds = [kind for kind in ("uneven", "drifting") if kind in "".join({*allowances})]
+        every = len(chosen) == self.converged.sum()
+        which = "all the curves" if every else listed([self.labels[at] for at in chosen], 4)
+        message = f"The errors and intervals of {which} allow for {' or '.join(kinds)} noise."
+        yield Notice("noise_allowed_for", message)
 
     @property
     def formula(self) -> Formula:
@@ -98,7 +121,7 @@ class Batch(Grouped):
 
     @cached_property
     def notes(self) -> list[str]:
-        return list(self.rows.notes)
+        return list(self.judged().notes)
 
     @property
     def converged(self) -> Mask:
@@ -126,6 +149,10 @@ class Batch(Grouped):
     @property
     def stderr(self) -> dict[str, Floats]:
         return self._by_name(self.rows.errors, {})
+
+    @property
+    def interval_stderr(self) -> dict[str, Floats]:
+        return self._by_name(self.judged().widened, {})
 
     @cached_property
     def covariance(self) -> Floats:
@@ -156,8 +183,9 @@ class Batch(Grouped):
             return free_name(header + "_") if header in self.model.names else header
 
         columns: dict[str, Any] = {free_name("curve"): self.labels}
-        for (name, values), errors in zip(self.params.items(), self.stderr.values(), strict=True):
-            columns |= {name: values, free_name(f"{name}_stderr"): errors}
+        errors = self.interval_stderr
+        for name, values in self.params.items():
+            columns |= {name: values, free_name(f"{name}_stderr"): errors[name]}
         others = {
             "rss": self.rows.rss,
             "r_squared": self.r_squared,
@@ -210,6 +238,7 @@ def fit_many(
     noise: str = "auto",
     trials: Any = None,
     loss: str | None = None,
+    always_search: bool = False,
     labels: Sequence[Any] | None = None,
     executor: Executor | None = None,
     progress: Progress = silent,
@@ -219,6 +248,7 @@ def fit_many(
     The errors, `trials` and `x`, or each variable in a mapping, are common to all curves or have a
     row for each. `Y` may map labels to curves, or `x` alone may map labels to datasets. Parameters
     in `shared` take one value for all curves. An `executor` is given the curves in chunks.
+    With `always_search`, every curve is searched for a better minimum than its start leads to.
     """
     constraints: dict[str, Any] = {"start": start, "bounds": bounds, "fixed": fixed}
     errors = {"sigma": sigma, "weights": weights, "x_sigma": x_sigma, "trials": trials}
@@ -234,7 +264,8 @@ def fit_many(
         raise InputError(
             f"{unknown[0]} cannot be shared. The free parameters are {listed(model.free)}."
         )
-    job = BatchJob(formula, model, {**constraints, "loss": loss, "noise": noise})
+    options = {"loss": loss, "noise": noise, "always_search": always_search}
+    job = BatchJob(formula, model, constraints | options)
     stacks = curves.stacks
     datasets = [data for stack in stacks for data in stack.datasets.values()]
     x_errors = any(data.x_sigma is not None for data in datasets)

@@ -1,15 +1,18 @@
 """A global fit: all curves at once, with some parameters in common. Callers set `np.errstate`.
 
 The curves are fitted apart, and the shared parameters start from whichever of a few of those fits
-serves all best. The noise is pooled. A robust loss reweights the points of all curves on one scale.
+serves all best. The textbook errors pool the noise, and under "auto" the intervals allow for what
+`joint_diagnosis` finds. A robust loss reweights the points of all curves on one scale.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from fitcore.arrays import Floats, Mask
 from fitcore.dataset import Dataset
@@ -21,6 +24,7 @@ from fitcore.models.fit import Fit
 from fitcore.noise_choice import FOLLOW_THE_CURVE
 from fitcore.notices import Notice, listed
 from fitcore.progress import Progress, part_of
+from fitcore.sampling import scattered_rows
 from fitcore.solvers.covariance import Covariance, unit_covariance
 from fitcore.solvers.linear.blocked_qr import norms
 from fitcore.solvers.model import Solved
@@ -36,8 +40,15 @@ from fitcore.statistics.pooled import PooledEstimate, PooledNoise
 from fitcore.statistics.residuals import are_exact
 from fitcore.statistics.variance_models import DISPERSION_LEVEL, CurveNoise
 from fitcore.studies.batch.curves import CurveSet, Stack
-from fitcore.studies.batch.joint_noise import JointNoise, followed
-from fitcore.studies.batch.rows import BatchJob, Rows, are_ordinary, note_of, residual_findings
+from fitcore.studies.batch.joint_diagnosis import (
+    SAMPLE_CURVES,
+    JointDiagnosis,
+    Points,
+    diagnose_jointly,
+    sharing_inflation,
+)
+from fitcore.studies.batch.joint_noise import JointNoise, JointSandwich, followed
+from fitcore.studies.batch.rows import BatchJob, Rows, are_ordinary, residual_findings
 from fitcore.studies.batch.stack_fit import best_of
 from fitcore.studies.batch.stack_starts import Starts
 
@@ -47,6 +58,8 @@ _SHARED_CANDIDATES = 5
 _SHARING_LEVEL = 0.001
 # A joint fit is costly, and one that fails under so many sets of weights will not recover.
 _MOST_FAILURES = 3
+# Under a robust loss, a residual counts as at most so many standard deviations.
+_CLIPPED = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +74,15 @@ class Joint:
     roots: dict[int, Floats]
     robustness: dict[int, Robustness]
     noises: dict[int, CurveNoise]
+    sandwich: Callable[[int, Dataset], JointSandwich] | None
 
     def fit(self, member: int, formula: Formula, data: Dataset, curve: Curve) -> Fit:
         """One curve at the joint values, with its block of the joint covariance."""
         noise = PooledNoise(replace(data, absolute=self.absolute))
         if own := self.noises.get(member):
             noise = JointNoise(data := replace(own.data, absolute=self.absolute), own)
+        elif self.sandwich:
+            noise = self.sandwich(member, noise.data)
         root, problem = self.roots[member], curve.problem(data)
         absent = np.isnan(root[:, 0])
         held = absent & ((curve.values <= curve.lower) | (curve.values >= curve.upper))
@@ -102,7 +118,10 @@ def fit_jointly(
 ) -> Joint | None:
     """Fill `rows`. None where there is no joint fit; their notes say why."""
     shared, absolute = np.isin(job.curve.free, names), all(s.absolute for s in curves.stacks)
-    apart, begun = _shared_start(job, curves.stacks, starts, shared, part_of(progress, 0, 2))
+    remarks = list[Notice]()
+    apart, begun = _shared_start(
+        job, curves.stacks, starts, shared, remarks, part_of(progress, 0, 2)
+    )
     stacks, values, costs = [], [], []
     for stack, alone, swarm in zip(curves.stacks, apart, begun, strict=True):
         usable = np.isfinite(swarm.cost) & (stack.counts >= max((~shared).sum(), 1))
@@ -119,7 +138,7 @@ def fit_jointly(
     fitted = int(shared.sum() + len(members) * (~shared).sum())
     dof, levels, progress = max(count - fitted, 0), len(members) - 1, part_of(progress, 1, 2)
     found = solve_jointly([*map(job.problem, stacks)], np.concatenate(values), shared, progress)
-    noises, remarks = dict[int, CurveNoise](), list[Notice]()
+    noises = dict[int, CurveNoise]()
     if (first := curves.bound(int(members[0]))[1]).noise in FOLLOW_THE_CURVE:
         found, stacks, noises = followed(job, stacks, found, shared, progress)
         remarks.append(Finding.NOISE_MODEL(method=noises[members[0]].method))
@@ -162,23 +181,74 @@ def fit_jointly(
     rows.rss[members] = np.concatenate([np.vecdot(each[-1], each[-1]) for each in matrices])
     rows.total[members] = np.concatenate([stack.totals for stack in stacks])
     rss, saved = float(rows.rss[members].sum()), int(shared.sum()) * levels
-    noise = "" if absolute else ", and takes the noise to be alike in all curves"
+    rows.widened[members] = rows.errors[members]
+    exact = all(are_exact(s.y, s.inverse_sigma, rows.rss[s.members]).all() for s in stacks)
+    most = _CLIPPED * robustness[members[0]].noise if robustness else np.inf
+    shown = sandwich = None
+    if first.noise == "auto" and dof and not exact:
+        points = Points.of(stacks, matrices, found.roots, int((~shared).sum()), dof, most)
+        shown = diagnose_jointly(points)
+    roots = dict(zip(members.tolist(), found.roots, strict=True))
+    if shown:
+        # Stated errors are never taken to be too large on the whole.
+        size = max(shown.unit, 1.0) if absolute and not loss else 1.0
+        places = {member: place for place, member in enumerate(roots)}
+        sandwich = partial(_sandwich, shown, places, found.roots, scale, size)
+        widened = norms(np.nan_to_num(found.roots) @ shown.factors) * scale * size
+        rows.widened[members] = np.where(np.isnan(rows.errors[members]), np.nan, widened)
+        rows.allowances[members] = shown.allowance
+        remarks += [Finding.CORRELATED_NOISE(rho=shown.rho)] * bool(shown.rho)
+    noise = "" if absolute or shown else ", and takes the noise to be alike in all curves"
     notices = [Finding.SHARED_PARAMETERS(names=listed(names), rss=rss, dof=dof, noise=noise)]
     notices += remarks
-    exact = all(are_exact(s.y, s.inverse_sigma, rows.rss[s.members]).all() for s in stacks)
     if 0 < saved < dof and not exact:
-        test = f_test(cost - rss_apart, saved, rss_apart, dof - saved, absolute)
-        if test.p < _SHARING_LEVEL:
+        gain, spare = cost - rss_apart, dof - saved
+        chance = f_test(gain, saved, rss_apart, spare, absolute).p
+        if chance < _SHARING_LEVEL and shown:
+            inflation, known = sharing_inflation(_freed(job, stacks, found, shared, most))
+            test = f_test(gain / inflation, saved, rss_apart, spare, absolute)
+            chance = test.p if known > spare else fdtrc(saved, known, test.f)
+        if chance < _SHARING_LEVEL:
             notices.insert(0, Finding.SHARING_UNLIKELY(names=listed(names), rss=rss_apart))
-    roots = dict(zip(members.tolist(), found.roots, strict=True))
-    joint = Joint(names, rss, dof, absolute, tuple(notices), roots, robustness, noises)
+    joint = Joint(names, rss, dof, absolute, tuple(notices), roots, robustness, noises, sandwich)
     for stack, matrix, part in zip(stacks, matrices, _parts(found.roots, stacks), strict=True):
         progress(1.0)
         _note_findings(job, curves, joint, stack, matrix, part, rows)
     return joint
 
 
-def _parts(array: Floats, stacks: list[Stack]) -> list[Floats]:
+def _freed(
+    job: BatchJob, stacks: list[Stack], found: JointSolution, shared: Mask, most: float
+) -> Points:
+    """Some of the curves, each let go from the joint solution."""
+    count = len(found.values)
+    chosen = np.isin(np.arange(count), scattered_rows(count, SAMPLE_CURVES))
+    some, matrices = [], []
+    for stack, kept, values in zip(
+        stacks, _parts(chosen, stacks), _parts(found.values, stacks), strict=True
+    ):
+        if kept.any():
+            some.append(stack.take(kept))
+            problem = job.problem(some[-1])
+            matrices.append(linearised(problem, best_of(problem, [values[kept]]).values))
+    size = sum(int(stack.counts.sum()) for stack in some)
+    return Points.of(some, matrices, found.roots[chosen], int((~shared).sum()), size, most)
+
+
+def _sandwich(
+    shown: JointDiagnosis,
+    places: dict[int, int],
+    roots: Floats,
+    scale: float,
+    size: float,
+    member: int,
+    data: Dataset,
+) -> JointSandwich:
+    place = places[member]
+    return JointSandwich(data, shown, place, np.nan_to_num(roots[place]), scale, size)
+
+
+def _parts(array: Any, stacks: list[Stack]) -> list[Any]:
     return np.split(array, np.cumsum([len(stack.y) for stack in stacks])[:-1])
 
 
@@ -200,11 +270,13 @@ def _note_findings(
     notices, _ = residual_findings(
         stack, free, own.values, matrix, roots, rss, own.dof, unshared, ordinary, joint.notices
     )
-    rows.notes[stack.members[[*notices]]] = [*map(note_of, notices.values())]
+    for row, told in notices.items():
+        rows.tell(stack.members[row], told)
     for member in stack.members[~ordinary].tolist():
         fit = joint.fit(member, *curves.bound(member), job.curve.moved(rows.values[member]))
         rows.errors[member] = [fit.stderr[name] for name in free]
-        rows.notes[member] = note_of(fit.notices)
+        rows.widen(member, fit, free)
+        rows.tell(member, fit.notices)
 
 
 def _reweighted(
@@ -263,13 +335,21 @@ def _reweighted(
 
 
 def _shared_start(
-    job: BatchJob, stacks: list[Stack], starts: Starts, shared: Mask, progress: Progress
+    job: BatchJob,
+    stacks: list[Stack],
+    starts: Starts,
+    shared: Mask,
+    remarks: list[Notice],
+    progress: Progress,
 ) -> tuple[list[Members], list[Members]]:
     """The curves fitted apart, and with the best of several values for the shared parameters."""
     apart = []
     for done, stack in enumerate(stacks):
         progress(done / len(stacks) / 2)
-        problem, first = job.problem(stack), starts.of(stack) or [_searched(job, stack, progress)]
+        problem, first = (
+            job.problem(stack),
+            starts.of(stack) or [_searched(job, stack, remarks, progress)],
+        )
         swarm = best_of(problem, first)
         tidy = starts.conventions.tidy(swarm.values) if starts.conventions else swarm.values
         apart.append(replace(swarm, values=on_branch_of(first[-1][0], problem, tidy)))
@@ -306,10 +386,17 @@ def _shared_start(
     return apart, min(map(held_at, candidates), key=badness)
 
 
-def _searched(job: BatchJob, stack: Stack, progress: Progress) -> Floats:
-    """Each curve's own best values, even where it alone cannot determine them."""
+def _searched(job: BatchJob, stack: Stack, remarks: list[Notice], progress: Progress) -> Floats:
+    """Each curve's own best values, even where it alone cannot determine them.
+
+    If some are far from the user's start, the `remarks` say so.
+    """
     values = np.full((len(stack.y), len(job.curve.free)), np.nan)
     for row in np.flatnonzero(stack.counts > 1):
         with suppress(InputError):
-            values[row] = job.fit_alone(stack, int(row), progress).curve.values
+            fit = job.fit_alone(stack, int(row), progress)
+            better = fit.evidence and fit.evidence.better
+            if better and not remarks:
+                remarks.append(Finding.START_ABANDONED())
+            values[row] = [(better or fit).params[name] for name in job.curve.free]
     return values

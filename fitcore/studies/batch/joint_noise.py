@@ -1,5 +1,6 @@
-"""A joint fit under noise that follows the curve, by iteratively reweighted least squares.
+"""The noise of a curve in a joint fit: one that the residuals show, or one that follows the curve.
 
+The latter is fitted by iteratively reweighted least squares.
 The variances are taken at the last curves until they settle, which solves the same equations as a
 single fit's scoring. A power of y is one for all curves: the median of a few curves' own.
 """
@@ -17,12 +18,15 @@ from fitcore.dataset import Dataset
 from fitcore.errors import InputError
 from fitcore.models.assemble import NOISE_KINDS
 from fitcore.progress import Progress
+from fitcore.solvers.covariance import Covariance
 from fitcore.solvers.model import Model
 from fitcore.solvers.nonlinear.stacked import JointSolution, solve_jointly
 from fitcore.statistics.pooled import PooledNoise
 from fitcore.statistics.variance_models import CurveNoise, Power
 from fitcore.studies.batch.curves import Stack
+from fitcore.studies.batch.joint_diagnosis import JointDiagnosis, square_roots
 from fitcore.studies.batch.rows import BatchJob
+from fitcore.studies.groups.contrasts import OwnNoise
 
 _MOST_TURNS, _SETTLED = 100, 1e-7
 # After so many turns the weights move only half way, which ends a swing between two answers.
@@ -45,6 +49,46 @@ class JointNoise(PooledNoise):
 
     def band(self, centre: Floats, reach: Floats, skew: float) -> tuple[Floats, Floats]:
         return self.own.band(centre, reach, skew)
+
+
+@dataclass(frozen=True, eq=False)
+class JointSandwich(PooledNoise):
+    """The noise "auto" of the curve at this `place` in what was `found`.
+
+    `root` is that of its unit covariance, and `error_scale` what the textbook multiplies that by.
+    `size` is how many times larger the residuals are than the textbook takes them to be.
+    """
+
+    found: JointDiagnosis
+    place: int
+    root: Floats
+    error_scale: float
+    size: float
+
+    @property
+    def allowance(self) -> str:
+        return self.found.allowance
+
+    def widened(self, textbook: Covariance) -> Covariance:
+        return replace(textbook, root=textbook.root @ self.found.factors[self.place] * self.size)
+
+    def effective_dof(self, dof: int) -> float:
+        return self.found.dof(self.place, self.found.has_own_scale(self.place))
+
+    def sigma_at(self, columns: Mapping[str, Floats], model: Model) -> Floats | float:
+        found, variance = self.found, self.found.scales[self.place]
+        if found.uneven:
+            step = self.root @ found.steps[self.place] * found.unit
+            with np.errstate(all="ignore"):
+                variance = variance * replace(found.uneven, step=step).at(columns, model)
+        return np.asarray(super().sigma_at(columns, model) * np.sqrt(variance) * self.size)
+
+    @property
+    def own_noise(self) -> OwnNoise:
+        found, at = self.found, self.place
+        variance = found.variances[at] * (self.size * self.error_scale) ** 2
+        dofs = found.dof(at, True), found.dof(at, False)
+        return OwnNoise(square_roots(found.meats[at]), variance, *dofs)
 
 
 @dataclass(frozen=True, eq=False)

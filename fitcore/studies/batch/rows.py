@@ -8,19 +8,22 @@ import numpy as np
 
 from fitcore.arrays import Floats, Ints, Mask
 from fitcore.dataset import Dataset
+from fitcore.formula import Formula
+from fitcore.models.assemble import finish
 from fitcore.models.curve import Curve
 from fitcore.models.fit import Fit
 from fitcore.models.formula.fitting import fit_formula
 from fitcore.notices import Notice
 from fitcore.progress import Progress, silent
 from fitcore.solvers.covariance import Covariance
-from fitcore.solvers.nonlinear.levenberg_marquardt import MANY_ROWS
+from fitcore.solvers.nonlinear.levenberg_marquardt import MANY_ROWS, Solution
 from fitcore.solvers.nonlinear.problem import Problem
 from fitcore.solvers.nonlinear.stacked import TRUSTED_INFLATION
 from fitcore.solvers.whiteness import STRUCTURE_LEVEL
 from fitcore.statistics.checks import lose_digits, may_have_pole
 from fitcore.statistics.findings import Finding, chi_square_notices
 from fitcore.statistics.residuals import Residuals
+from fitcore.studies.batch.allowances import SCORES
 from fitcore.studies.batch.curves import Stack
 
 # From this variance inflation on, errors larger than their values may be `barely_determined`.
@@ -41,6 +44,12 @@ class BatchJob:
     def fit(self, data: Dataset, progress: Progress = silent, **changes: Any) -> Fit:
         return fit_formula(self.text, data, **{**self.options, **changes}, progress=progress)
 
+    def fit_at(self, formula: Formula, data: Dataset, values: Floats, root: Floats) -> Fit:
+        """The whole result at a minimum that is known, with the `root` of its unit covariance."""
+        covariance = Covariance(root, root[:, :0], np.ones(len(values)))
+        solution = Solution(values, 0.0, covariance, True, np.zeros(len(values), bool))
+        return finish(formula, data, self.curve.solved(self.curve.problem(data), solution))
+
     def fit_alone(self, stack: Stack, row: int, progress: Progress) -> Fit:
         return self.fit(stack.data(row), lambda _: progress(row / len(stack.y)))
 
@@ -49,38 +58,47 @@ class BatchJob:
 class Rows:
     """An entry for each curve, NaN on failure. The arrays follow the free parameters.
 
-    `roots` are those of the covariances, and `total` is the rss of a constant. `alone`
-    marks the curves that had a fit of their own.
+    `roots` are those of the covariances, and `total` is the rss of a constant. `widened` errors
+    allow for what the noise shows. A curve with `scores` has not had that judged yet. `told` holds
+    a curve's warnings, and `notes` their text or the reason for a failure. `alone` marks the curves
+    that had a fit of their own.
     """
 
     values: Floats
     errors: Floats
+    widened: Floats
     roots: Floats
     rss: Floats
     total: Floats
     dof: Floats
+    scores: Floats
+    allowances: Any
     notes: Any
+    told: Any
     alone: Mask
 
     @classmethod
     def blank(cls, count: int, size: int) -> "Rows":
-        shapes = (count, size), (count, size), (count, size, size), count, count, count
-        values, errors, roots, rss, total, dof = (np.full(shape, np.nan) for shape in shapes)
-        return cls(
-            values,
-            errors,
-            roots,
-            rss,
-            total,
-            dof,
-            np.full(count, "", object),
-            np.zeros(count, bool),
-        )
+        shapes = [(size,)] * 3 + [(size, size), (), (), (), (SCORES,)]
+        numbers = [np.full((count, *shape), np.nan) for shape in shapes]
+        others = [np.full(count, "", object), np.full(count, "", object), np.full(count, None)]
+        return cls(*numbers, *others, np.zeros(count, bool))  # type: ignore[call-arg]
+
+    def tell(self, member: int, notices: Iterable[Notice]) -> None:
+        """Twins belong to the formula, and are told once for all rows."""
+        told = (n for n in notices if n.level == "warning" or n.code == Finding.HARD_EDGE)
+        self.told[member] = [notice for notice in told if notice.code != Finding.TWIN_SOLUTION]
+        self.notes[member] = " ".join(notice.message for notice in self.told[member])
+
+    def widen(self, member: int, fit: Fit, free: tuple[str, ...]) -> None:
+        self.widened[member] = [fit.estimate.interval_stderr[name] for name in free]
+        self.allowances[member] = fit.estimate.noise.allowance
 
     @classmethod
     def of(cls, fit: Fit, free: tuple[str, ...]) -> "Rows":
         rows = cls.blank(1, len(free))
-        rows.notes[0], rows.alone[0] = note_of(fit.notices), True
+        rows.tell(0, fit.notices)
+        rows.alone[0] = True
         if not fit.failed:
             chosen, root = np.isin([*fit.params], free), fit.estimate.factored_covariance.root
             rows.values[0] = [fit.params[name] for name in free]
@@ -88,6 +106,7 @@ class Rows:
             rows.roots[0] = root[chosen] @ np.eye(root.shape[1], len(free))
             rows.rss[0], rows.dof[0] = fit.rss, fit.dof
             rows.total[0] = total_of(fit)
+            rows.widen(0, fit, free)
         return rows
 
     def take(self, members: Ints) -> "Rows":
@@ -101,12 +120,6 @@ class Rows:
 def total_of(fit: Fit) -> float:
     """In the units of the rss, so that R² is the fit's own also where that compares deviances."""
     return fit.total_squares * (fit.rss / fit.estimate.deviance if fit.estimate.deviance else 1.0)
-
-
-def note_of(notices: Iterable[Notice]) -> str:
-    """A row's note. Twins belong to the formula, and are told once for all rows."""
-    told = (n for n in notices if n.level == "warning" or n.code == Finding.HARD_EDGE)
-    return " ".join(notice.message for notice in told if notice.code != Finding.TWIN_SOLUTION)
 
 
 def are_ordinary(problem: Problem, rows: Rows, inflation: Floats) -> Mask:

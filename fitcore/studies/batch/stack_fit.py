@@ -20,9 +20,10 @@ from fitcore.solvers.whiteness import STRUCTURE_LEVEL
 from fitcore.statistics.checks import UNEXPLAINED_BY_WAVES, could_be_chance
 from fitcore.statistics.findings import Finding
 from fitcore.statistics.residuals import are_exact
+from fitcore.studies.batch.allowances import noise_scores
 from fitcore.studies.batch.blanks import are_blank
 from fitcore.studies.batch.curves import Stack
-from fitcore.studies.batch.rows import BatchJob, Rows, are_ordinary, note_of, residual_findings
+from fitcore.studies.batch.rows import BatchJob, Rows, are_ordinary, residual_findings
 
 # The descent stops when a step promises less than this share of the cost; the last step finishes.
 _MOST_STEPS, _TOLERANCE = 60, 1e-8
@@ -109,7 +110,7 @@ def _together(
     rows.total[:], rows.dof[:] = total, stack.counts - len(free)
     scatter = rows.rss / rows.dof
     rows.roots[:] = roots if stack.absolute else roots * np.sqrt(scatter)[:, None, None]
-    rows.errors[:] = np.sqrt(np.vecdot(rows.roots, rows.roots))
+    rows.errors[:] = rows.widened[:] = np.sqrt(np.vecdot(rows.roots, rows.roots))
 
     exact, sizes = are_exact(stack.y, stack.inverse_sigma, rows.rss), np.abs(rows.values)
     sound = swarm.settled & ((np.vecdot(pulls, pulls) <= _SAME_COST * rows.rss) | exact)
@@ -126,7 +127,9 @@ def _together(
     notices, chances = residual_findings(
         stack, free, rows.values, matrix, roots, rows.rss, rows.dof, np.ones(len(free), bool), sound
     )
-    rows.notes[[*notices]] = [*map(note_of, notices.values())]
+    for row, told in notices.items():
+        rows.tell(row, told)
+    rows.scores[:] = np.where(exact[:, None], np.nan, noise_scores(stack, matrix, roots))
     many = np.mean(chances < STRUCTURE_LEVEL) > _MORE_THAN_NOISE
     suspect = (chances < (STRUCTURE_LEVEL if many else _SEARCH_LEVEL)) & bool(structure.nonlinear)
     if conventions and len(structure.nonlinear) > 1 and sound.any():

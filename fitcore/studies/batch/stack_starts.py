@@ -39,7 +39,9 @@ class Starts:
         self.catalogue: Catalogue | None = None
         self.conventions: Conventions | None = None
         many = sum(len(stack.y) for stack in stacks) >= _FEWEST_FOR_A_CATALOGUE
-        self.one_by_one = bool(self.structure.jumps) or not together
+        # A start is checked by searching each curve in full, as a single fit does.
+        checked = bool(job.options["always_search"] and given and self.structure.nonlinear)
+        self.one_by_one = bool(self.structure.jumps) or not together or checked
         if self.is_given or self.one_by_one or not many or len(job.curve.variables) > 1:
             return
         ((name, columns),) = stacks[-1].columns.items()

@@ -14,7 +14,7 @@ it is the usual F-test.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
@@ -86,13 +86,23 @@ class Spread:
         dofs = np.array([each.noise.effective_dof(each.dof) for each in estimates], float)
         first, common = estimates[0], np.zeros(unit.shape[2], np.intp)
         scales, estimated = np.ones(len(fits)), False
-        if shared and (pooled or first.absolute or first.robustness):
+        allowed_for = bool(first.noise.allowance)
+        if shared and not allowed_for and (pooled or first.absolute or first.robustness):
             return cls(unit, unit * first.error_scale, common, dofs[:1], scales)
         if shared:
-            roots, dofs = _own_noise(fits, unit)
-            if dofs.min() < 1 or _are_alike(fits, dofs):
-                return cls.of(fits, shared, pooled=True)
-            real = np.concatenate([unit @ root for root in roots], axis=2)
+            parts = [_own_noise(fit, at, unit[at], shared) for at, fit in enumerate(fits)]
+            variances, dofs = np.array([(part.variance, part.dof) for part in parts]).T
+            alike = dofs.min() >= _FEWEST_TO_POOL and variances.min() > 0
+            alike = alike and chance_of_unlike_noise(variances, dofs) > _POOLING_LEVEL
+            if alike or dofs.min() < 1:
+                if not allowed_for:
+                    return cls.of(fits, shared, pooled=True)
+                real = unit @ np.hstack([part.root for part in parts])
+                real *= math.sqrt(np.average(variances, weights=dofs))
+                common = np.zeros(real.shape[2], np.intp)
+                return cls(unit, real, common, np.array([parts[0].pooled_dof]), scales)
+            roots = [part.root * math.sqrt(part.variance) for part in parts]
+            real = unit @ np.hstack(roots)
         elif (pooled or not dofs.all()) and not any(e.absolute for e in estimates):
             squares = sum(each.error_scale**2 * each.dof for each in estimates if each.dof)
             dof = np.array([sum(each.dof for each in estimates)], float)
@@ -144,25 +154,37 @@ def _side_by_side(roots: Sequence[Floats], shared: int) -> Floats:
     return np.nan_to_num(whole)
 
 
-def _are_alike(fits: Sequence[Estimated], dofs: Floats) -> bool:
-    """Whether Bartlett's test finds no hint that the groups' noise differs."""
-    variances, total = np.array([fit.estimate.rss for fit in fits]) / dofs, dofs.sum()
-    if not variances.min() > 0 or dofs.min() < _FEWEST_TO_POOL:
-        return False
+def chance_of_unlike_noise(variances: Floats, dofs: Floats) -> float:
+    """Bartlett's test: the chance of variances so far apart, if the noise is alike."""
+    if (count := len(dofs)) < 2:
+        return 1.0
+    total = dofs.sum()
     statistic = total * np.log(dofs @ variances / total) - dofs @ np.log(variances)
-    correction = 1 + (np.sum(1 / dofs) - 1 / total) / (3 * (len(fits) - 1))
-    return bool(chdtrc(len(fits) - 1, statistic / correction) > _POOLING_LEVEL)
+    correction = 1 + (np.sum(1 / dofs) - 1 / total) / (3 * (count - 1))
+    return float(chdtrc(count - 1, max(statistic, 0) / correction))
 
 
-def _own_noise(fits: Sequence[Estimated], unit: Floats) -> tuple[list[Floats], Floats]:
-    """For a joint fit, the root of what each group's own scatter adds, in the columns of `unit`,
-    and its degrees of freedom: its points less their leverage.
+class OwnNoise(NamedTuple):
+    """What one group of a joint fit adds to its covariance, in the columns of `Spread.unit`.
+
+    `root` is for a `variance` of 1. That is estimated on `dof`, the points less their leverage, and
+    on `pooled_dof` if all the groups have the same.
     """
-    roots, dofs = [], []
-    for fit, own in zip(fits, unit, strict=True):
-        curve, estimate = fit.curve, fit.estimate  # type: ignore[attr-defined]
-        slopes = estimate.noise.whitened(curve.gradient(fit.data.variables))
-        reach = np.linalg.qr(slopes.T, "r") @ own[np.isin(curve.names, curve.free)]
-        dofs.append(estimate.n - float(np.vdot(reach, reach)))
-        roots.append(reach.T * math.sqrt(estimate.rss / max(dofs[-1], 1)))
-    return roots, np.array(dofs)
+
+    root: Floats
+    variance: float
+    dof: float
+    pooled_dof: float
+
+
+def _own_noise(fit: Any, index: int, unit: Floats, shared: int) -> OwnNoise:
+    curve, estimate = fit.curve, fit.estimate
+    if found := getattr(estimate.noise, "own_noise", None):
+        # Its rows are the curve's own coordinates, and then the shared ones.
+        own, root = len(curve.free) - shared, np.zeros((unit.shape[1], len(curve.free)))
+        root[index * own : (index + 1) * own], root[-shared:] = np.split(found.root, [own])
+        return found._replace(root=root)  # type: ignore[no-any-return]
+    slopes = estimate.noise.whitened(curve.gradient(fit.data.variables))
+    reach = np.linalg.qr(slopes.T, "r") @ unit[np.isin(curve.names, curve.free)]
+    dof = estimate.n - float(np.vdot(reach, reach))
+    return OwnNoise(reach.T, estimate.rss / max(dof, 1), dof, estimate.dof)

@@ -194,7 +194,7 @@ def parameter_figure(batch: Any, parameter: str, across: str = "Curve") -> Figur
         places, kind = np.array(batch.labels, dtype=float), "linear"
     except (TypeError, ValueError):
         places, kind = [literal(label) for label in batch.labels], "category"  # type: ignore[assignment]
-    bars = {"array": np.nan_to_num(batch.stderr[parameter]), "thickness": 1, "width": 3}
+    bars = {"array": np.nan_to_num(batch.interval_stderr[parameter]), "thickness": 1, "width": 3}
     return make_figure(
         [markers(places, batch.params[parameter], parameter, error_y=bars)],
         xaxis=axis_layout(across, type=kind),

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from fitcore.results.result import Result
 from fitcore.statistics.findings import Finding
 from fitcore.studies.groups.figure import Drawn, groups_chart
 from fitcore.studies.groups.grouped import Grouped
+from fitcore.studies.groups.summary import warnings_by_kind
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +43,9 @@ class SeparateResults(Grouped):
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
         failed = int((~self.converged).sum())
-        return (Finding.CURVES_FAILED(failed=failed, count=len(self)),) * bool(failed)
+        fitted = compress(self.results.items(), self.converged)
+        told = warnings_by_kind({label: getattr(each, "notices", ()) for label, each in fitted})
+        return *[Finding.CURVES_FAILED(failed=failed, count=len(self))] * bool(failed), *told
 
     def fit(self, index: int) -> Estimated:
         result = self.results[self.labels[index]]

@@ -1,13 +1,15 @@
 """Quantities of each group in one table, with their summary across the groups."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
 from fitcore.arrays import Floats
+from fitcore.notices import Notice, listed
 from fitcore.results.description import (
     Cell,
     Description,
@@ -17,6 +19,8 @@ from fitcore.results.description import (
     interval_cells,
     interval_headers,
 )
+
+_NAMED = 4
 
 Row = Sequence[Cell]
 """A quantity's name, value, standard error, the ends of its interval, unit and note."""
@@ -74,6 +78,25 @@ def _summary(values: Floats, level: float) -> list[Cell]:
         Precise.to(3, 100 * sd / mean if positive else math.nan),
         *(Precise.beside(float(value), sd, 4) for value in others),
     ]
+
+
+def warnings_by_kind(told: Mapping[Any, Iterable[Notice]], fewest: float = 0) -> Iterator[Notice]:
+    """One notice for each kind of warning that at least so many of the groups have.
+
+    Of the remedies only a better start is kept, since the others suit one group alone.
+    """
+    kinds: dict[str, dict[Any, Notice]] = {}
+    for label, notices in told.items():
+        for notice in notices:
+            if notice.level == "warning":
+                kinds.setdefault(notice.code, {}).setdefault(label, notice)
+    for own in (own for own in kinds.values() if len(own) >= fewest):
+        (label, first), *others = own.items()
+        message, remedy = f"{listed(own, _NAMED)}: {first}", first.remedy
+        if any(other.message != first.message for _, other in others):
+            rest = listed((name for name, _ in others), _NAMED)
+            message = f"{label}: {first} The table says the like of {rest}."
+        yield replace(first, message=message, remedy=remedy if remedy and remedy.start else None)
 
 
 def joined(grids: Mapping[str, Grid]) -> Grid:

@@ -106,15 +106,15 @@ def disordered(rng, x, rows, options):
 
 def assert_row_is(batch, index, fit):
     row = batch.table.iloc[index]
-    drift = Finding.CORRELATED_NOISE
-    told = (n.message for n in fit.notices if n.level == "warning" and n.code != drift)
-    assert row.note.partition("Neighbouring residuals")[0].strip() == " ".join(told)
+    assert row.note == " ".join(n.message for n in fit.notices if n.level == "warning")
     assert row.converged != fit.failed
     if row.converged:
         errors = np.array([*fit.stderr.values()])
         for (name, value), error in zip(fit.params.items(), errors, strict=True):
             assert row[name] == pytest.approx(value, abs=1e-3 * np.nan_to_num(error) + 1e-12)
-            assert row[f"{name}_stderr"] == pytest.approx(error, rel=2e-3, nan_ok=True)
+            ours = batch.stderr[name][index], row[f"{name}_stderr"]
+            wanted = error, fit.estimate.interval_stderr[name]
+            assert ours == pytest.approx(wanted, rel=2e-3, nan_ok=True)
         assert (row.rss, row.r_squared) == pytest.approx((fit.rss, fit.r_squared))
         scale = np.outer(errors, errors)
         np.testing.assert_allclose(
@@ -223,7 +223,7 @@ def three_decays(_, *flat):
 def test_a_curve_of_a_joint_fit_has_the_joint_covariance_and_band():
     rng = np.random.default_rng(6)
     rows = rng.normal(decays(rng, 3), [[0.02], [0.05], [0.1]])
-    batch = fit_many(DECAY, X, rows, shared=["tau"])
+    batch = fit_many(DECAY, X, rows, shared=["tau"], noise="constant")
     _, covariance = curve_fit(three_decays, None, rows.ravel(), [2, 3, 3, 3, 0.5, 0.5, 0.5])
     first, last, fit = [1, 0, 4], [3, 0, 6], batch.fit(-1)
     block = covariance[np.ix_(last, last)]
@@ -300,17 +300,3 @@ def test_sharing_under_drift_is_refused():
     x, rows, options = noisy("correlated")
     with pytest.raises(InputError, match="Fit the curves apart"):
         fit_many(DECAY, x, rows, shared=["tau"], **options)
-
-
-@pytest.mark.parametrize("shared", [(), ("k",)])
-def test_errors_that_uneven_noise_makes_too_small_are_spoken_of(shared):
-    x = np.linspace(0, 10, 100)
-    truth, errors = 10 * np.exp(-0.4 * x), np.random.default_rng(0).normal(0, 0.1, (8, 100))
-
-    def is_told(rows, **options):
-        batch = fit_many("a*exp(-k*x)", x, rows, shared=shared, **options)
-        return batch.has_notice("textbook_errors")
-
-    assert is_told(truth * (1 + errors))
-    assert not is_told(truth * (1 + errors), noise="proportional")
-    assert not is_told(truth + errors)

@@ -36,7 +36,9 @@ def assert_like_single_fits(batch, singles):
             assert row[name] == pytest.approx(
                 value, abs=1e-3 * np.nan_to_num(fit.stderr[name]) + 1e-12
             )
-            assert row[f"{name}_stderr"] == pytest.approx(fit.stderr[name], rel=1e-3, nan_ok=True)
+            assert row[f"{name}_stderr"] == pytest.approx(
+                fit.estimate.interval_stderr[name], rel=1e-3, nan_ok=True
+            )
         assert (row.rss, row.r_squared) == pytest.approx((fit.rss, fit.r_squared))
 
 
@@ -59,16 +61,9 @@ def test_without_a_start_each_curve_gets_its_single_fit(formula):
 def test_options_act_as_in_a_single_fit(options):
     rows = curves(**({"c": 0.0} if "fixed" in options else {}))
     rows[3, 5:20] = np.nan
-    singles = [fit_formula(DECAY, X, y, **options) for y in rows]
-    assert_like_single_fits(
-        fit_many(
-            DECAY,
-            X[::-1],
-            rows[:, ::-1],
-            **{k: v[::-1] if isinstance(v, np.ndarray) else v for k, v in options.items()},
-        ),
-        singles,
-    )
+    options = {k: v[::-1] if isinstance(v, np.ndarray) else v for k, v in options.items()}
+    singles = [fit_formula(DECAY, X[::-1], y[::-1], **options) for y in rows]
+    assert_like_single_fits(fit_many(DECAY, X[::-1], rows[:, ::-1], **options), singles)
 
 
 def test_curves_may_have_their_own_x_and_errors():

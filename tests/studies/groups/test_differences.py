@@ -65,20 +65,24 @@ def test_a_ratios_interval_is_the_profile_of_one_fit_that_has_the_ratio(noise):
 
 
 @needs_shared
-@pytest.mark.parametrize("noise", ["constant", "auto"])
-def test_two_herbicides_differ_although_the_tied_fit_runs_to_a_limit(noise):
+def test_two_herbicides_differ_although_the_tied_fit_runs_to_a_limit():
     data = pd.read_csv(SHARED / "reference" / "experiments" / "salba.csv")
     groups = dict(list(data.groupby("Herbicide", sort=False)))
     x, y = (
         {name: g[column].to_numpy() for name, g in groups.items()} for column in data.columns[::2]
     )
-    batch = fit_many(FOUR_PARAMETERS, x, y, shared=["top", "bottom"], bounds=BOUNDS, noise=noise)
-    found = batch.compare("EC50")
+    options = {"shared": ["top", "bottom"], "bounds": BOUNDS}
+    found = fit_many(FOUR_PARAMETERS, x, y, noise="constant", **options).compare("EC50")
     row = found.table.iloc[0]
     assert found.f == pytest.approx(39.1, rel=0.003)
     ratios = row.ratio, row.ratio_lower, row.ratio_upper
     assert ratios == pytest.approx((2.337, 1.90, 2.87), rel=0.003)
     assert "Glyphosate / Bentazone is 2.34" in found.sentence
+    # Its scatter grows with y, which the default allows for.
+    batch = fit_many(FOUR_PARAMETERS, x, y, **options)
+    row = batch.compare("EC50").table.iloc[0]
+    assert batch.has_notice("noise_allowed_for") and row.p_value < 1e-7
+    assert (row.ratio, row.ratio_lower, row.ratio_upper) == pytest.approx(ratios, rel=0.03)
 
 
 def test_groups_of_unlike_noise_are_not_called_different():
