@@ -2,9 +2,10 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from dataclasses import fields as dataclass_fields
+from functools import partial
 from typing import Any
 
 from fitcore.axis import SECONDS_IN
@@ -90,6 +91,42 @@ def _range_end(end: float | str | None) -> float | str | None:
     return None if end is None or not math.isfinite(end) else float(end)
 
 
+def _range(ends: Any) -> tuple[float | str | None, ...]:
+    low, high = map(_range_end, _all_of(object, ends))
+    return low, high
+
+
+def _row_numbers(rows: Any) -> tuple[int, ...]:
+    numbers = _all_of(object, _plain(rows))
+    if any(int(row) != float(row) for row in numbers):
+        raise ValueError
+    return tuple(sorted(set(map(int, numbers))))
+
+
+def _all_of(kind: type, items: Any) -> tuple[Any, ...]:
+    """Text is no list of its letters."""
+    found = tuple(items)
+    if isinstance(items, str) or not all(isinstance(item, kind) for item in found):
+        raise TypeError
+    return found
+
+
+# For the fields of a Selection: what makes each plain, or its types, and what to give instead.
+_CONVERSIONS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "variables": (dict, 'each variable with its column, as in {"x": "Time"}'),
+    "filters": (partial(_all_of, Filter), "a list of Filter"),
+    "computed": (partial(_all_of, Computed), "a list of Computed"),
+    "x_range": (_range, "a lowest and a highest x, either of which may be None"),
+    "excluded": (_row_numbers, "a list of row numbers"),
+}
+_KINDS: dict[str, tuple[Any, str]] = {
+    "errors": (Errors, 'an Errors, such as Errors("column", "SD")'),
+    "x_errors": (Errors, 'an Errors, such as Errors("constant", value=0.1)'),
+    "trials": (str | int | float | None, "a column or one number"),
+    "bins": (int | float | None, "a number of bins, or 0 to have it chosen"),
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Selection:
     """`variables` maps each variable of a formula to a column, the plotted one first.
@@ -118,16 +155,17 @@ class Selection:
     bins: int | None = None
 
     def __post_init__(self) -> None:
-        low, high = map(_range_end, self.x_range)
-        for name, plain in (
-            ("variables", dict(self.variables)),
-            ("filters", tuple(self.filters)),
-            ("computed", tuple(self.computed)),
-            ("x_range", (low, high)),
-            ("noise", checked_noise(self.noise)),
-            ("excluded", tuple(sorted(set(map(int, self.excluded))))),
-        ):
+        object.__setattr__(self, "noise", checked_noise(self.noise))
+        for name, (convert, wanted) in _CONVERSIONS.items():
+            try:
+                plain = convert(given := getattr(self, name))
+            except (TypeError, ValueError, OverflowError):
+                raise InputError(f"{name} is {given!r:.60}. Give {wanted}.") from None
             object.__setattr__(self, name, plain)
+        for name, (kinds, wanted) in _KINDS.items():
+            object.__setattr__(self, name, given := _plain(getattr(self, name)))
+            if not isinstance(given, kinds):
+                raise InputError(f"{name} is {given!r:.60}. Give {wanted}.")
         if not self.variables:
             raise InputError("No x column is chosen. Choose one, or the row number.")
         if self.time_unit not in (None, *SECONDS_IN):
@@ -152,7 +190,7 @@ class Selection:
         return next(iter(self.variables.values()))
 
     def swapped(self) -> "Selection":
-        """With x and y exchanged, and their errors with them."""
+        """With x and y exchanged, and their errors with them. What told of y's scatter goes."""
         return replace(
             self,
             variables={**self.variables, next(iter(self.variables)): self.y},
@@ -160,6 +198,10 @@ class Selection:
             errors=self.x_errors,
             x_errors=Errors() if self.errors.kind == "weights" else self.errors,
             x_range=(None, None),
+            excluded=self.excluded if self.bins is None else (),
+            noise="constant" if self.noise == "constant" else "auto",
+            trials=None,
+            bins=None,
         )
 
     def _with_checked_types(self) -> "Selection":

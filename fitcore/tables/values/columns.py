@@ -18,12 +18,17 @@ from fitcore.tables.table import Ambiguity, Column
 from fitcore.tables.values.decimals import DecimalVotes, decimal_mark
 from fitcore.tables.values.numbers import NumberShape
 from fitcore.tables.values.shapes import DATE, DURATION, MISSING, NUMBER, TEXT, Group
+from fitcore.tables.values.times import TimeShape
 from fitcore.tables.values.units import MULTIPLIERS, common_unit
 
 
 @dataclass(frozen=True, eq=False)
 class Typed:
-    """A column's values, what its cells said of their unit, and which could not be read."""
+    """A column's values, what its cells said of their unit, and which could not be read.
+
+    Where a clock of four parts is in doubt, `four_parts` has it as days:hours:minutes:seconds and
+    as hours:minutes:seconds:hundredths. The `values` are the likelier.
+    """
 
     values: NDArray[Any]
     unreadable: Ints
@@ -31,6 +36,7 @@ class Typed:
     percent: bool = False
     two_part_clock: bool = False
     errors: Floats | None = None
+    four_parts: tuple[NDArray[Any], NDArray[Any]] | None = None
 
 
 class ColumnReader:
@@ -168,12 +174,16 @@ class ColumnReader:
             values = readings[self._day_order(readings, open_order[0])]
         else:
             values = read(bool(self.day_first))
+        four_parts = None
+        if kind == DURATION and widths == {2}:
+            values, four_parts = _with_days(values, groups)
         if kind == DURATION:
             values = _with_minutes(values, [g for g, time in groups if time.two_part_clock])
         if self._grid.marks is not None:
             values = _unrounded(values, self._grid.numbers[column, self._rows])
         two_part = kind == DURATION and all(time.two_part_clock for _, time in groups)
-        return Typed(values, np.flatnonzero(written & np.isnat(values)), two_part_clock=two_part)
+        unreadable = np.flatnonzero(written & np.isnat(values))
+        return Typed(values, unreadable, two_part_clock=two_part, four_parts=four_parts)
 
     def _day_order(self, readings: dict[bool, NDArray[Any]], sample: Group) -> bool:
         failures = {order: np.count_nonzero(np.isnat(dates)) for order, dates in readings.items()}
@@ -217,6 +227,28 @@ def _unrounded(times: NDArray[Any], serials: Floats) -> NDArray[Any]:
         rest = (exact - times.view(np.int64) % 10**6 + 5e5) % 1e6 - 5e5
     rest[~(np.abs(rest) <= 1000) | (serials == 0) | np.isnat(times)] = 0
     return np.asarray(times + rest.astype("m8[us]"))
+
+
+def _with_days(
+    clocks: NDArray[Any], groups: list[tuple[Group, TimeShape]]
+) -> tuple[NDArray[Any], tuple[NDArray[Any], NDArray[Any]] | None]:
+    """1:00:00:00 is a day, or an hour to the hundredth. The likelier, and both if in doubt."""
+    days = clocks.copy()
+    for group, time in groups:
+        if time.colon_digits:
+            if not (counted := time.with_days(group.letters)):
+                return clocks, None
+            days[group.positions] = counted.values(group.letters, False)
+    known = ~np.isnat(clocks)
+    even_days, even_clock = (len(np.unique(np.diff(each[known]))) == 1 for each in (days, clocks))
+    if even_days != even_clock:
+        return days if even_days else clocks, None
+    if not all(time.colon_digits for _, time in groups):
+        # Beside 23:00:00, a fourth part is the days.
+        return days, None
+    hours, hundredths = clocks[known].astype("m8[h]"), clocks[known] % np.timedelta64(1, "s")
+    time_of_day = hundredths.any() and len(np.unique(hours)) == 1 and hours.any()
+    return clocks if time_of_day else days, (days, clocks)
 
 
 def _with_minutes(durations: NDArray[Any], two_part: list[Group]) -> NDArray[Any]:

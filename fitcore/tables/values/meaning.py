@@ -19,6 +19,8 @@ _SERIAL_NAME = re.compile(r"date(?:[ _/]?time)?|datum|fecha|日期", re.IGNORECA
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 _MINUTES = re.compile(r"(?<!h:)\bm+:s+|\bmin(?:utes?|s)?\b", re.IGNORECASE)
 _HOURS = re.compile(r"\bh+:m|\b(?:h|hrs?|hours?|uhrzeit|clock|time of day)\b", re.IGNORECASE)
+_DAYS = re.compile(r"\bd+:h|\b(?:d|days?)\b", re.IGNORECASE)
+_WITH_HUNDREDTHS = re.compile(r"\bh+:m+:s+[:.]|\b(?:uhrzeit|clock|time of day)\b", re.IGNORECASE)
 _REMARKS_NAME = re.compile(
     r"(?:comment|note|remark|notiz|bemerkung|kommentar)(?:s|en)?", re.IGNORECASE
 )
@@ -46,6 +48,11 @@ def meaning(
     ):
         return Column(np.full(len(typed.values), None), axis), None
     in_hours = _HOURS.search(f"{label} {unit}")
+    if typed.four_parts:
+        in_days = _DAYS.search(f"{label} {unit}")
+        if not (in_days or beside_dates or _WITH_HUNDREDTHS.search(f"{label} {unit}")):
+            return _four_parts(typed, name)
+        typed = replace(typed, values=typed.four_parts[not in_days])
     if typed.two_part_clock and _MINUTES.search(f"{label} {unit}") and not in_hours:
         return Column(typed.values // 60, Axis(name)), None
     if typed.values.dtype.kind == "m" and not beside_dates:
@@ -83,6 +90,19 @@ def _stopwatch(column: Column) -> Meant | None:
         "If they are minutes and seconds, add (mm:ss) to the column's name."
     )
     return _past_midnight(column)[0], Notice("clock_assumed", message, "warning")
+
+
+def _four_parts(typed: Typed, name: str) -> Meant:
+    assert typed.four_parts
+    ways = ["d:hh:mm:ss", "hh:mm:ss:cc"]
+    in_days = np.array_equal(typed.values, typed.four_parts[0], equal_nan=True)
+    taken, other = ways if in_days else ways[::-1]
+    message = (
+        f"Times such as 1:02:03:04 in {name or 'the table'} may begin with days or end in "
+        f"hundredths. They were read as {taken}. If that is wrong, add ({other}) to the column's "
+        "name."
+    )
+    return Column(typed.values, Axis(name)), Notice("clock_assumed", message, "warning")
 
 
 def _past_midnight(column: Column) -> Meant:

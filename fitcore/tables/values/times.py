@@ -98,6 +98,15 @@ class TimeShape:
         """How many follow a colon in the place of a decimal mark, as in 10:20:30:250."""
         return len(range(*self.spans["fraction"])) if self.words.get("point") == ":" else 0
 
+    def with_days(self, letters: NDArray[np.uint8]) -> "TimeShape | None":
+        """This shape as days:hours:minutes:seconds, if all these cells can be that."""
+        parts = ("hour", "minute", "second", "fraction")
+        if {*self.spans} != {*parts} or self.colon_digits != 2 or "half" in self.words:
+            return None
+        spans = {new: self.spans[old] for new, old in zip(_MICROSECONDS, parts, strict=True)}
+        hours, seconds = (whole_numbers(letters[:, slice(*spans[n])]) for n in ("hour", "second"))
+        return TimeShape(spans, self.words) if hours.max() < 24 and seconds.max() < 60 else None
+
     def values(
         self, letters: NDArray[np.uint8], day_first: bool, unpadded: bool = False
     ) -> NDArray[Any]:

@@ -160,7 +160,7 @@ def test_bad_choices(changes, cause):
     ],
 )
 def test_a_damaged_saved_selection(damage):
-    with pytest.raises(InputError, match="not valid"):
+    with pytest.raises(InputError, match=r"not valid|Give "):
         Selection.from_dict(PLAIN.to_dict() | damage)
 
 
@@ -209,3 +209,32 @@ def test_the_order_of_variables_makes_a_difference():
 @pytest.mark.parametrize("name", ["U", "u", "U (mV)", 2, "2"])
 def test_ways_to_name_a_column(name):
     assert TABLE.own_name(name) == "U"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"excluded": ("a",)},
+        {"excluded": "12"},
+        {"excluded": (1.5,)},
+        {"excluded": (np.nan,)},
+        {"excluded": 3},
+        {"x_range": (1,)},
+        {"x_range": 5},
+        {"x_range": ([1], 2)},
+        {"variables": "x"},
+        {"filters": ["x > 1"]},
+        {"computed": None},
+        {"errors": "SD"},
+        {"bins": "ten"},
+        {"trials": [10, 20]},
+    ],
+)
+def test_a_field_of_the_wrong_kind_is_named(change):
+    with pytest.raises(InputError, match=f"^{next(iter(change))} is .* Give"):
+        replace(PLAIN, **change)
+
+
+def test_a_swap_leaves_behind_what_told_of_the_old_y():
+    for change in ({"noise": "poisson"}, {"trials": 10}, {"bins": 5, "excluded": (1,)}):
+        assert replace(PLAIN, **change).swapped() == PLAIN.swapped()
