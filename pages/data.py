@@ -6,7 +6,7 @@ from fitcore.figures.points import data_figure
 from pages.parts import state
 from pages.parts.charts import show_chart
 from pages.parts.current import Current, require_data, swap_axes
-from pages.parts.data_forms import columns_form, show_range, show_unused_weights
+from pages.parts.data_forms import columns_form, show_range, show_unused_scatter
 from pages.parts.data_input import ways_in
 from pages.parts.data_pairs import show_pairs
 from pages.parts.data_preparation import preparation, time_form
@@ -62,7 +62,7 @@ def settings(current: Current) -> None:
         errors_form(current)
         if current.selection.x_errors.kind != "none":
             errors_form(current, "x")
-        show_unused_weights()
+        show_unused_scatter(current)
     preparation(current)
     show_range(current)
     restore_button()

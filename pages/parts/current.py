@@ -29,6 +29,9 @@ from pages.parts.typed_boxes import as_typed
 ONLY_FOR_Y = ("weights", "sqrt")
 """Kinds of errors that wait, unused, while their column is x."""
 
+WAITING = "data.waiting"
+"""The setting that holds a column which has become x, and what was said of its scatter as y."""
+
 # Fields of a Selection that are settings under their own names, such as "data.filters".
 _OWN_FORMS = ("variables", "y", "errors", "x_errors", "x_range")
 _PLAIN_FIELDS = tuple(field.name for field in fields(Selection) if field.name not in _OWN_FORMS)
@@ -112,7 +115,19 @@ def use_selection(selection: Selection) -> None:
 
 
 def swap_axes(selection: Selection) -> None:
-    """The errors change sides too. Each column keeps its range, and weights wait for their y."""
+    """The errors change sides too. Each column keeps its range, and weights wait for their y.
+
+    So does all else that was said of y's scatter.
+    """
+    # Under bins, it is they that are excluded.
+    names = "noise", "trials", "bins", *["excluded"] * (selection.bins is not None)
+    scatter = {f"data.{name}": state.recall(f"data.{name}") for name in names}
+    column, waited = state.recall(WAITING, ("", {}))
+    for key in scatter:
+        state.forget(key)
+    state.remember_all(waited if column == selection.x else {})
+    said = {key: value for key, value in scatter.items() if value not in (None, "auto")}
+    state.remember(WAITING, (selection.y, said))
     for name in ("errors", "x_errors"):
         _use_errors(name, getattr(selection, name), state.recall_all(f"data.{name}."))
     of_y, of_x = (state.recall_all(f"data.{name}.") for name in ("errors", "x_errors"))

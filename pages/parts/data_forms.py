@@ -9,7 +9,7 @@ import streamlit as st
 from fitcore.errors import InputError
 from fitcore.tables.selection.typed import how_read
 from pages.parts import state
-from pages.parts.current import ONLY_FOR_Y, Current, range_keys
+from pages.parts.current import ONLY_FOR_Y, WAITING, Current, range_keys
 from pages.parts.exclusion import restore_button, typed_rows_form
 from pages.parts.frame import folded
 from pages.parts.group_forms import groups_form, what_is_fitted
@@ -75,12 +75,16 @@ def points_form(
     if groups:
         groups_form(current)
     chosen = noise_form(current, x_errors, loss)
-    show_unused_weights()
+    show_unused_scatter(current)
     if not loss and chosen_loss():
         st.caption(":material/info: Your setting for outliers does not apply on this page.")
     return chosen
 
 
-def show_unused_weights() -> None:
-    if state.recall("data.x_errors.kind") in ONLY_FOR_Y:
-        st.caption(":material/info: The weights or √y errors wait until you swap x and y back.")
+def show_unused_scatter(current: Current) -> None:
+    column, said = state.recall(WAITING, ("", {}))
+    if state.recall("data.x_errors.kind") in ONLY_FOR_Y or (said and column == current.selection.x):
+        st.caption(
+            f":material/info: Your settings for the scatter of **{plain(current.selection.x)}** "
+            "wait until you swap x and y back."
+        )

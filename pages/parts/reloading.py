@@ -25,6 +25,7 @@ from pages.parts.source import Source, load
 CARRIED = "data.carried"
 """The setting that says, in words, what came from the last table."""
 
+_SHEETS = "data.sheets"
 # These belong to one file and the way that it is read.
 _OF_THE_FILE = tuple(
     f"data.{name}"
@@ -37,6 +38,7 @@ _WORDS = {
     "x_errors": "the errors",
     "noise": "the kind of scatter",
     "trials": "the trials",
+    "bins": "the bins",
     "range": "the fit range",
     "filters": "the filters",
     "computed": "the added columns",
@@ -66,12 +68,17 @@ def reload(source: Source, options: ReadOptions | None = None) -> None:
     old, reading = loaded_data(), {}
     if old and not options and old.source.name == source.name and old.source.table is None:
         with suppress(InputError):
+            if old.table.sheets:
+                # The sheet stays even if its columns have changed.
+                fittable_table(source, same_sheet := ReadOptions(sheet=old.table.detected.sheet))
+                options = same_sheet
             if fittable_table(source, old.table.options).names == old.table.names:
                 options, reading = old.table.options, state.recall_all("data.read.")
     table = fittable_table(source, options or ReadOptions())
     carried = _carried(old, table) if old else {}
+    left = {name: own for name, own in state.recall(_SHEETS, {}).items() if name in table.sheets}
     load(source)
-    state.remember_all(carried | reading | {"data.options": table.options})
+    state.remember_all(carried | reading | {"data.options": table.options, _SHEETS: left})
 
 
 def reread(old: Current, options: ReadOptions) -> None:
@@ -86,15 +93,19 @@ def reread(old: Current, options: ReadOptions) -> None:
 
 def switch_sheet(old: Current, sheet: str) -> None:
     """A sheet comes back as it was left. One not seen before starts from this one's settings."""
-    left: dict[Any, dict[str, Any]] = state.recall("data.sheets", {})
+    left: dict[Any, dict[str, Any]] = state.recall(_SHEETS, {})
     options = ReadOptions(sheet=sheet)
-    settings = left.get(sheet) or (
-        _carried(old, fittable_table(old.source, options)) | {"data.options": options}
-    )
+    # Settings that were left on an earlier version of the file are carried over from that.
+    outdated = sheet in left and left[sheet]["data.source"] is not old.source
+    if outdated or sheet not in left:
+        table = fittable_table(old.source, options)
+    settings = left.get(sheet) or _carried(old, table) | {"data.options": options}
     state.forget("data.sheet")
     left = left | {old.table.detected.sheet: state.recall_all("data.")}
     load(old.source)
-    state.remember_all(settings | {"data.sheets": left})
+    state.remember_all(settings | {_SHEETS: left})
+    if outdated:
+        reload(old.source, None if settings["data.source"].name == old.source.name else options)
 
 
 def start_afresh() -> None:

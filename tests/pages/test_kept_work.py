@@ -154,3 +154,42 @@ def test_tables_print_no_nan_or_inf():
     rows = [["a", 1.0, np.inf, -np.inf], ["b", np.inf, np.nan, np.nan]]
     columns = dict(_as_read(Grid("g", "", ["Name", "Value", STDERR, "AICc"], rows)))
     assert [*columns.values()] == [["a", "b"], ["1 ± ∞", "∞"], ["-∞", ""]]
+
+
+@pytest.mark.parametrize("answer", ["percent", "counts", "correlated", "bins", "trials"])
+def test_the_scatter_of_y_waits_while_that_is_x(answer):
+    csv = "t,U,n\n1,2,20\n2,5,20\n3,6,20\n4,9,20\n5,10,20\n6,14,20\n7,15,20\n"
+
+    def loaded():
+        return choose(choose(start(csv=csv), "data.x", "t"), "data.y", "U")
+
+    plain = parameters(go_to(click(loaded(), "swap"), "polynomial"))
+    app = choose(loaded(), "data.scatter", answer)
+    if answer == "trials":
+        choose(app, "data.trials", "n")
+    assert "wait until you swap" in words(click(app, "swap").caption)
+    assert app.selectbox(key="data.scatter").value == "auto"
+    assert parameters(go_to(app, "polynomial")) == plain
+    click(go_to(app, "data"), "swap")
+    assert app.selectbox(key="data.scatter").value == answer
+    assert "wait until" not in words(app.caption)
+
+
+def test_every_sheet_keeps_its_settings_when_the_file_is_read_again():
+    def book(slope, *more):
+        rows = [
+            ["t", "U", *more],
+            *([t, slope * min(t, 4), *[t % 2] * len(more)] for t in range(9)),
+        ]
+        return workbook(rows, rows)
+
+    app = start(csv=book(2), name="book.xlsx")
+    typed(go_to(app, "polynomial"), "data.range.high.t", "4")
+    choose(go_to(app, "data"), "data.sheet", "S2")
+    typed(go_to(app, "polynomial"), "data.range.high.t", "")
+    run(go_to(app, "data").file_uploader[0].upload("book.xlsx", book(3, "flag")))
+    assert app.selectbox(key="data.sheet").value == "S2"
+    assert parameters(go_to(app, "polynomial"))["c1"] < 2
+    choose(go_to(app, "data"), "data.sheet", "S1")
+    assert "Kept from the last table: the fit range" in words(app.caption)
+    assert parameters(go_to(app, "polynomial"))["c1"] == pytest.approx(3)
