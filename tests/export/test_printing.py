@@ -134,3 +134,35 @@ def test_the_colours_of_a_residual_map_have_a_scale():
 def test_an_option_that_the_chart_lacks_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"no 'logx'.*log_y"):
         fitcore.save(FIT, tmp_path / "a.svg", logx=True)
+
+
+@pytest.mark.parametrize("chart", [0, 1])
+def test_without_a_font_chinese_is_refused_wherever_it_stands(chart, monkeypatch):
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
+    described = fitcore.fit_many(DECAY, X, {"对照": decay(), "B": 2 * decay()}).describe()
+    with pytest.raises(InputError, match="No font on this computer has 对照"):
+        file_bytes(replace(described, charts=described.charts[chart:]), ".pdf")
+
+
+@pytest.mark.parametrize("title", ["温度", "温度 m^2"])
+def test_a_letter_that_slips_past_the_choice_of_fonts_is_no_box(title, monkeypatch, tmp_path):
+    monkeypatch.setattr("fitcore.export.printing.labels.families_for", lambda _: ["DejaVu Sans"])
+    for _ in range(2):
+        with pytest.raises(InputError, match="温 cannot be set"):
+            fitcore.save(FIT, tmp_path / "a.pdf", title=title)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_legend_covers_no_point(seed):
+    rng = np.random.default_rng(seed)
+    rows = {
+        f"Treated with drug {at}": rng.normal(np.sin(seed * X / 3 + 2 * at) * X, 0.2 * (1 + seed))
+        for at in range(3)
+    }
+    picture = drawn(fitcore.fit_many("a + b*x + c*x^2", X, rows).describe())
+    picture.draw_without_rendering()
+    axes = picture.axes[0]
+    box = (axes.get_legend() or picture.legends[0]).get_window_extent()
+    assert picture.bbox.count_contains(box.corners()) == 4
+    for y in rows.values():
+        assert not box.count_contains(axes.transData.transform(np.column_stack([X, y])))

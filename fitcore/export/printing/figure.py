@@ -13,11 +13,18 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnchoredText
-from matplotlib.text import Text
 
 from fitcore.axis import Axis
 from fitcore.errors import InputError
-from fitcore.export.printing.labels import as_math, families_for, literal, typed
+from fitcore.export.printing.labels import (
+    as_math,
+    families_for,
+    literal,
+    refusing_boxes,
+    set_fonts,
+    typed,
+)
+from fitcore.export.printing.legend import add_legend
 from fitcore.export.printing.traces import Pen, draw_note, draw_shape, draw_traces, values_on
 from fitcore.figures.base import Trace, placed
 from fitcore.results.description import Description
@@ -46,11 +53,10 @@ def printed(described: Description, suffix: str) -> bytes:
         raise InputError(f"That is over {MAX_PIXELS:,} pixels. Lower the dpi, or save a PDF.")
     source, file = described.charts[0].draw(), io.BytesIO()
     traces = [trace.to_plotly_json() for trace in source.data]
-    with _LOCK, mpl.rc_context(_settings(style)), warnings.catch_warnings():
+    with _LOCK, mpl.rc_context(_settings(style)), refusing_boxes(), warnings.catch_warnings():
         # A figure too small for its text is still drawn, and the preview shows it.
         warnings.filterwarnings("ignore", "constrained_layout|Attempt to set non-positive")
         figure = _figure(traces, source.layout.to_plotly_json(), described, style)
-        _set_fonts(figure)
         words = (label for axes in figure.axes for label in (axes.get_xlabel(), axes.get_ylabel()))
         about = {
             "Title": printable(style.title),
@@ -94,14 +100,6 @@ def _settings(style: Style) -> Any:
     }
 
 
-def _set_fonts(figure: Figure) -> None:
-    for text in figure.findobj(Text):
-        if not text.get_text().isascii():
-            text.set_fontfamily(families := families_for(text.get_text()))
-            # Text with mathematics in it is set in one font, which must be the rarest.
-            text.set_fontfamily(families[::-1] if "$" in text.get_text() else families)
-
-
 def _figure(traces: list[Trace], layout: Any, described: Description, style: Style) -> Figure:
     figure = Figure(figsize=(style.width * _MM, style.height * _MM), layout="constrained")
     figure.get_layout_engine().set(h_pad=0.02, w_pad=0.02, hspace=0.02)
@@ -130,8 +128,9 @@ def _figure(traces: list[Trace], layout: Any, described: Description, style: Sty
     if style.title:
         figure.suptitle(typed(style.title), size="medium")
     _add_inset(main, described, style)
+    set_fonts(figure)
     if layout.get("showlegend", True):
-        _add_legend(main, style)
+        add_legend(main, style)
     return figure
 
 
@@ -198,18 +197,6 @@ def _set_axis(
     if ends[0] is not None and ends[0] == ends[1]:
         raise InputError(f"Both limits of {side} are the same. Give two different ones.")
     axes.set(**{f"{side}lim": ends})
-
-
-def _add_legend(axes: Axes, style: Style) -> None:
-    """Unasked, there is one only where more than the data, the curve and its band are drawn."""
-    handles, labels = axes.get_legend_handles_labels()
-    one_of_each = len(set(map(type, handles))) == len(handles)
-    if style.legend == "none" or not labels or (style.legend == "auto" and one_of_each):
-        return
-    if style.legend == "above" or (style.legend == "auto" and len(labels) > 6):
-        axes.figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 3))
-    else:
-        axes.legend(loc="best" if style.legend == "auto" else style.legend)
 
 
 def _add_inset(axes: Axes, described: Description, style: Style) -> None:

@@ -1,14 +1,19 @@
 """Text for Matplotlib: users' labels with their markup, and fonts that have every letter."""
 
 import html
+import logging
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from matplotlib import font_manager, ft2font
+from matplotlib.artist import Artist
+from matplotlib.axis import Axis
 from matplotlib.mathtext import MathTextParser
+from matplotlib.text import Text
 
 from fitcore.errors import InputError
 from fitcore.results.text import printable
@@ -18,6 +23,9 @@ _FAMILIES = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")
 _SCRIPT = re.compile(r"([_^])(?:\{([^{}]*)\}|([-+−]?\d+)|([^\W\d_])(?![^\W_]))")
 # As in Pandoc, so that "$5 to $6" is no mathematics.
 _MATH = re.compile(r"\$(?=\S)([^$]+)(?<=\S)\$(?!\d)")
+_CODE_POINT = re.compile(r"Glyph (\d+)|U\+([0-9a-f]+)")
+_UNUSUAL = re.compile(r"[^\0-\x7f]")
+_UPRIGHT = re.compile(r"\\(?:mathrm|mathit|text|operatorname)(?=\{[^{}]*[^\0-\x7f])")
 
 
 def literal(text: object) -> str:
@@ -35,8 +43,11 @@ def typed(label: str) -> str:
 
 def as_math(latex: str) -> str:
     """As it was typed if Matplotlib cannot set it."""
+    # These styles have a font of their own, which lacks most scripts.
+    latex = _UPRIGHT.sub(r"\\mathregular", latex)
     with suppress(ValueError, RecursionError):
-        MathTextParser("path").parse(f"${latex}$")
+        # Which fonts have its letters is settled later.
+        MathTextParser("path").parse(f"${_UNUSUAL.sub('a', latex)}$")
         return f"${latex}$"
     return f"${latex}$".replace("$", r"\$")
 
@@ -58,6 +69,44 @@ def _greek(found: re.Match[str]) -> str:
     return found[0]
 
 
+def set_fonts(part: Artist) -> None:
+    """Give all its text the fonts that it needs."""
+    for axis in part.findobj(Axis):
+        # Ticks have no text until it is asked for.
+        axis.get_majorticklabels()
+    for text in part.findobj(Text):
+        if not text.get_text().isascii():
+            text.set_fontfamily(families := families_for(text.get_text()))
+            # Text with mathematics in it is set in one font, which must be the rarest.
+            text.set_fontfamily(families[::-1] if "$" in text.get_text() else families)
+
+
+@contextmanager
+def refusing_boxes() -> Iterator[None]:
+    """Matplotlib draws a box for a letter that it cannot find, and only warns or logs."""
+
+    def refuse(record: logging.LogRecord) -> bool:
+        if "does not have a glyph" in record.getMessage():
+            raise UserWarning(record.getMessage())
+        return True
+
+    logger = logging.getLogger("matplotlib.mathtext")
+    logger.addFilter(refuse)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "Glyph .* missing from", UserWarning)
+            yield
+    except UserWarning as told:
+        if not (code := _CODE_POINT.search(str(told))):
+            raise
+        raise InputError(
+            f"{chr(int(code[1] or '0') or int(code[2], 16))} cannot be set in this label. One with "
+            "subscripts or mathematics has a single font: leave those out, or keep to one script."
+        ) from None
+    finally:
+        logger.removeFilter(refuse)
+
+
 def families_for(text: str) -> list[str]:
     """The usual font, and then any on this computer that has letters which it lacks."""
     families: list[str] = []
@@ -67,8 +116,9 @@ def families_for(text: str) -> list[str]:
             families.append(family)
         if not (missing := missing - letters):
             return families
+    lacking = "".join(dict.fromkeys(letter for letter in text if ord(letter) in missing))
     raise InputError(
-        f"No font on this computer has {''.join(map(chr, sorted(missing)))[:20]}. Install one, "
+        f"No font on this computer has {lacking[:20]}. Install one, "
         "such as Noto Sans CJK, or type other labels."
     )
 
