@@ -18,8 +18,10 @@ from fitcore.sampling import strided_rows
 from fitcore.solvers.model import Model
 
 _STEPS = 1000
-# Beyond the standards the grid runs to so many times their range.
-_BEYOND = 1e3
+# Beyond the standards the grid runs from and to so many times their range.
+_BEYOND = 1e-6, 1e3
+# Many standard curves are steep at 0 or at the lowest standard, so the grid closes in on those.
+_CLOSING_IN = np.geomspace(1e-12, 1, _STEPS // 4)
 # As a share of the curve's rise, a step back that is only rounding.
 _ROUNDING = 1e-12
 
@@ -39,16 +41,10 @@ class Inverse:
     @classmethod
     def of(cls, fit: Fit[Model]) -> Self:
         (low, high), x = fit.data.x_range, fit.data.x
-        near = (high - low) * np.geomspace(1e-12, 1, _STEPS // 4)
-        beyond = (high - low) * np.geomspace(1e-6, _BEYOND, _STEPS // 2)
-        parts = [np.linspace(low, high, _STEPS), x[strided_rows(len(x), _STEPS)], low + near[:-1]]
-        # Many standard curves end at zero, and are steep there.
-        parts += [
-            low - beyond,
-            high + beyond,
-            np.zeros(1),
-            np.geomspace(1e-12, 1, _STEPS // 4) * low,
-        ]
+        beyond = (high - low) * np.geomspace(*_BEYOND, _STEPS // 2)
+        parts = [np.linspace(low, high, _STEPS), x[strided_rows(len(x), _STEPS)], np.zeros(1)]
+        parts += [low + (high - low) * _CLOSING_IN[:-1], low * _CLOSING_IN]
+        parts += [low - beyond, high + beyond]
         grid = np.unique(np.concatenate(parts))
         with np.errstate(all="ignore"):
             y = fit.predict(grid)

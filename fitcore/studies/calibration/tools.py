@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,11 +20,14 @@ from fitcore.notices import Notice
 from fitcore.progress import Progress, silent
 from fitcore.results.description import USUAL_LEVEL, Description
 from fitcore.results.result import Result
+from fitcore.sampling import strided_rows
 from fitcore.studies.calibration.description import describe_lookup, describe_within
 from fitcore.studies.calibration.two_way import two_way_table
 
 MAX_ENTRIES = 2**16 + 1
-_CHECKED_POINTS = 2**14
+_USUAL_ENTRIES = 33
+# The error is checked at so many points in all, and at least so many between two entries.
+_CHECKED_POINTS, _FEWEST_STEPS = 2**14, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,7 +113,7 @@ def lookup_table(fit: Fit, entries: Any = None, *, tolerance: float | None = Non
         return two_way_table(fit, entries, tolerance)
     fit.data.require_spread()
     if tolerance is None:
-        entries = 33 if entries is None else entries
+        entries = _USUAL_ENTRIES if entries is None else entries
         if not (isinstance(entries, numbers.Integral) and 2 <= int(entries) <= MAX_ENTRIES):
             raise InputError(f"A table cannot have {entries!r} entries. Give 2 to {MAX_ENTRIES:,}.")
         return _tabulated(fit, int(entries))
@@ -121,22 +125,22 @@ def lookup_table(fit: Fit, entries: Any = None, *, tolerance: float | None = Non
                 "Widen the tolerance. A curve with a jump cannot be interpolated."
             )
         too_few, table = len(table.x), _tabulated(fit, 2 * len(table.x) - 1)
-    while len(table.x) - too_few > 1:
-        shorter = _tabulated(fit, (too_few + len(table.x)) // 2)
-        if shorter.worst_error <= tolerance:
-            table = shorter
-        else:
-            too_few = len(shorter.x)
-    return table
+    fewest = bisect_left(
+        range(len(table.x)),
+        True,
+        too_few + 1,
+        key=lambda entries: _tabulated(fit, entries).worst_error <= tolerance,
+    )
+    return table if fewest == len(table.x) else _tabulated(fit, fewest)
 
 
 def _tabulated(fit: Fit, entries: int) -> LookupTable:
     x = np.linspace(*fit.data.x_range, entries)
-    steps = 8 * math.ceil(_CHECKED_POINTS / 8 / (entries - 1))
+    steps = _FEWEST_STEPS * math.ceil(_CHECKED_POINTS / _FEWEST_STEPS / (entries - 1))
     # The data's own x find a peak that is narrower than these steps.
     between = np.append(
         np.linspace(*fit.data.x_range, steps * (entries - 1) + 1),
-        fit.data.x[:: len(fit.data) // _CHECKED_POINTS + 1],
+        fit.data.x[strided_rows(len(fit.data), _CHECKED_POINTS)],
     )
     y, curve = fit.predict(x), fit.predict(between)
     if not np.isfinite(curve).all():

@@ -2,6 +2,7 @@
 
 import numbers
 import textwrap
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,10 @@ MAX_SIDE = 513
 USUAL_SIDE = 17
 # The error is checked at so many steps along each variable, and at least twice in each cell.
 _CHECKED_STEPS = 256
+# The errors along the two variables may cancel, so a table is tried once their sum is this near.
+_WORTH_TRYING = 4
+# In C, a variable must be known to this share of a step.
+_FINEST_PLACE = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +81,10 @@ class TwoWayTable(Result):
         places = []
         for at, steps in enumerate((self.x, self.y), 1):
             last, (low, high) = len(steps) - 1, steps[[0, -1]].tolist()
-            if float32 and np.spacing(np.float32(max(-low, high))) > 1e-3 * (high - low) / last:
+            if (
+                float32
+                and np.spacing(np.float32(max(-low, high))) > _FINEST_PLACE * (high - low) / last
+            ):
                 raise InputError(
                     "float32 is too coarse for values so far from 0. Use full precision."
                 )
@@ -144,7 +152,7 @@ def _within(fit: Fit, tolerance: float) -> list[int]:
 
     sides = [2, 2]
     errors = [along(0), along(1)]
-    while sum(errors) > 4 * tolerance or error(sides) > tolerance:
+    while sum(errors) > _WORTH_TRYING * tolerance or error(sides) > tolerance:
         at = int(np.argmax(errors))
         if sides[at] == MAX_SIDE:
             raise InputError(
@@ -154,14 +162,11 @@ def _within(fit: Fit, tolerance: float) -> list[int]:
         sides[at] = 2 * sides[at] - 1
         errors[at] = along(at)
     for at in (0, 1):
-        too_few = sides[at] // 2
-        while sides[at] - too_few > 1:
-            shorter = sides.copy()
-            shorter[at] = (too_few + sides[at]) // 2
-            if shorter[at] > 1 and error(shorter) <= tolerance:
-                sides = shorter
-            else:
-                too_few = shorter[at]
+
+        def will_do(side: int, at: int = at) -> bool:
+            return error([*sides[:at], side, *sides[at + 1 :]]) <= tolerance
+
+        sides[at] = bisect_left(range(sides[at]), True, sides[at] // 2 + 1, key=will_do)
     return sides
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_READINGS = 1_000_000
+# As a share of the standards' range, an x this far outside them is only rounding.
+_AT_THE_END = 1e-9
 _FLAGS = (
     "no reading",
     "the curve has this reading twice",
@@ -63,28 +65,22 @@ class Unknowns(Result):
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        return tuple(self._doubts())
-
-    def _doubts(self) -> Iterator[Notice]:
-        if not self.inverse.is_one_way:
-            low, high = np.clip(self.inverse.reach, *self._range)
-            message = (
-                "The curve turns back among the standards. Unknowns are read on its part from "
-                f"{low:.4g} to {high:.4g}, and flagged where another x would do too."
-            )
-            yield Notice("standards_turn_back", message, "warning")
-
-    @property
-    def _range(self) -> tuple[float, float]:
-        return self.fit.data.x_range
+        if self.inverse.is_one_way:
+            return ()
+        low, high = np.clip(self.inverse.reach, *self.fit.data.x_range)
+        message = (
+            "The curve turns back among the standards. Unknowns are read on its part from "
+            f"{low:.4g} to {high:.4g}, and flagged where another x would do too."
+        )
+        return (Notice("standards_turn_back", message, "warning"),)
 
     def _read(self, y: Floats, counts: Ints, dilutions: Floats) -> dict[str, Any]:
         inverse, (lower, upper) = self.inverse, np.full((2, len(y)), np.nan)
         for count in np.unique(counts[counts > 0]).tolist():
             alike = counts == count
             lower[alike], upper[alike] = inverse.interval(y[alike], count, self.level)
-        x, (low, high) = inverse.x_at(y), self._range
-        slack = 1e-9 * (high - low)
+        x, (low, high) = inverse.x_at(y), self.fit.data.x_range
+        slack = _AT_THE_END * (high - low)
         too_low = inverse.sign * y < inverse.sign * np.median(self.fit.predict(self.fit.data.x))
         place = np.where(np.isnan(x), np.where(too_low, -np.inf, np.inf), x)
         cases = [np.isnan(y), inverse.has_other_x(y), place < low - slack, place > high + slack]
@@ -131,7 +127,7 @@ class Unknowns(Result):
     @cached_property
     def blank(self) -> float:
         """The x of a blank: 0, or the lowest standard where the curve does not come from 0."""
-        start, lowest = self.inverse.reach[0], self._range[0]
+        start, lowest = self.inverse.reach[0], self.fit.data.x_range[0]
         return 0.0 if start <= 0 <= lowest else max(lowest, start)
 
     def _limit(self, deviations: float) -> float:

@@ -18,6 +18,7 @@ from fitcore.models.curve import Curve
 from fitcore.models.estimated import Estimated
 from fitcore.models.fit import Fit
 from fitcore.models.formula.fitting import QUICK
+from fitcore.models.polynomial.constrained import ConstrainedCurve
 from fitcore.noise_choice import FOLLOW_THE_CURVE
 from fitcore.notices import Notice, listed
 from fitcore.progress import Progress, part_of, silent
@@ -29,27 +30,36 @@ from fitcore.solvers.nonlinear.batched_levenberg_marquardt import minimise
 from fitcore.solvers.nonlinear.problem import Problem
 from fitcore.solvers.search.minimum import find_minimum
 from fitcore.statistics.criteria import f_test, tied_with_lowest
+from fitcore.statistics.estimate import Estimate
 from fitcore.statistics.noise import Noise
 from fitcore.statistics.sandwich import Sandwich
 from fitcore.studies.comparison.description import describe_comparison
 
+# So many points tell whether one model can draw another's curve.
 _NESTING_POINTS = 300
 # Honest error bars are doubted in one comparison of a thousand.
 _UNLIKELY = 0.001
 # As shares of the range of y: a curve that is drawn exactly, and one that may be after more steps.
 _REPRODUCED, _NEARLY_DRAWN = 1e-9, 1e-4
-_SCREENING_STEPS = 30
+# Of y's size, the rounding of a curve that is far from 0.
+_ROUNDING = 1e-14
+# A screening descent stops after so many steps, or when one gains less than this share.
+_SCREENING = 30, 1e-6
 # For each model, and shared among all: the time must not grow with the square of their number.
 _MOST_REFITS, _SEARCHES_IN_ALL = 4, 80
 
 
 @dataclass(frozen=True)
 class Standing:
-    """Fits on the same points share a `group`, from 1. `weight` is the Akaike weight within it."""
+    """Fits on the same points share a `group`, from 1. `weight` is the Akaike weight within it.
+
+    `aicc` is under the noise that they were compared by, which may not be the fit's own.
+    """
 
     group: int
     delta_aicc: float
     weight: float
+    aicc: float
 
 
 @dataclass(frozen=True)
@@ -89,7 +99,7 @@ class Comparison(Result):
         return [name for name, each in self.standings.items() if tied_with_lowest(each.delta_aicc)]
 
     def describe(self, level: float = USUAL_LEVEL) -> Description:
-        return describe_comparison(self, level)
+        return describe_comparison(self)
 
 
 def compare_fits(fits: Mapping[str, Estimated], progress: Progress = silent) -> Comparison:
@@ -125,15 +135,14 @@ def compare_fits(fits: Mapping[str, Estimated], progress: Progress = silent) -> 
                 "refitted with one allowance for it."
             )
             notices.append(Notice("compared_under_noise", message))
-        standings |= _standings(shared, at + 1)
-        tests += _tests(shared, part_of(progress, at, len(rivals)))
-    doubted = (t.fuller for t in tests if t.delta_chi_square is not None)
-    if misfits := [name for name in doubted if fits[name].estimate.chi_square_p < _UNLIKELY]:
-        message = (
-            f"The scatter about {listed(misfits)} is larger than the error bars allow. If those "
-            "are too small, the χ² tests and AICc favour extra parameters: make them relative."
-        )
-        notices.append(Notice("chi_square_unlikely", message, "warning"))
+        if (relative := _with_relative_errors(shared)) is not shared:
+            message = (
+                f"The scatter about {listed(group)} is more than the stated noise allows. So that "
+                "this favours no extra parameters, AICc and the tests estimate its size."
+            )
+            notices.append(Notice("chi_square_unlikely", message, "warning"))
+        standings |= _standings(relative, at + 1)
+        tests += _tests(relative, part_of(progress, at, len(rivals)))
     return Comparison(dict(fits), standings, tuple(tests), tuple(notices))
 
 
@@ -144,7 +153,7 @@ def _not_ranked(fit: Estimated) -> str:
         return "the fit failed"
     if fit.estimate.robustness:
         return "a robust loss does not minimise the sum of squares"
-    if fit.has_notice("minimax"):
+    if isinstance(fit.curve, ConstrainedCurve) and fit.curve.conditions.minimax:
         return "minimax does not minimise the sum of squares"
     if fit.data.x_sigma is not None and not fit.data.absolute:
         return "its errors in y were estimated from its own scatter"
@@ -176,13 +185,25 @@ def _under_one_noise(group: dict[str, Fit[Model]]) -> dict[str, Fit[Model]]:
     return again if all(fit.estimate.converged for fit in again.values()) else group
 
 
+def _with_relative_errors(group: dict[str, Fit[Model]]) -> dict[str, Fit[Model]]:
+    """If no model comes within the error bars or the counting noise, its size is estimated."""
+    if not all(fit.estimate.chi_square_p < _UNLIKELY for fit in group.values()):
+        return group
+
+    def relative(estimate: Estimate) -> Estimate:
+        noise = replace(estimate.noise, data=replace(estimate.noise.data, absolute=False))
+        return replace(estimate, noise=noise)
+
+    return {name: replace(fit, estimate=relative(fit.estimate)) for name, fit in group.items()}
+
+
 def _standings(group: dict[str, Fit[Model]], number: int) -> dict[str, Standing]:
     criteria = np.array([fit.estimate.aicc for fit in group.values()])
     deltas = criteria - criteria.min()
     weights = np.exp(-deltas / 2) / np.exp(-deltas / 2).sum()
     return {
-        name: Standing(number, float(delta), float(weight))
-        for name, delta, weight in zip(group, deltas, weights, strict=True)
+        name: Standing(number, *map(float, numbers))
+        for name, *numbers in zip(group, deltas, weights, criteria, strict=True)
     }
 
 
@@ -245,7 +266,7 @@ def _first_drawn(model: Model, data: Dataset, others: list[_Drawn], searches: in
     hopeful = nearest[~exact[nearest] & (misses[nearest] <= _NEARLY_DRAWN * span)]
     for at in sorted({*searched, *hopeful[:_MOST_REFITS], *np.flatnonzero(exact)[:_MOST_REFITS]}):
         target = replace(data, y=others[at].curve)
-        tolerance = _REPRODUCED * span + 1e-14 * float(np.abs(target.y).max())
+        tolerance = _REPRODUCED * span + _ROUNDING * float(np.abs(target.y).max())
         for solved in _attempts(model, target, starts[at], at in searched):
             if solved.solution.converged and np.abs(solved.residuals).max() <= tolerance:
                 return int(at)
@@ -272,7 +293,7 @@ def _screened(model: Model, data: Dataset, others: list[_Drawn]) -> tuple[Floats
     ]
     starts = [own, np.clip(borrowed, model.lower, model.upper)]
     members = minimise(
-        replace(problem, y=np.vstack([curves, curves])), np.vstack(starts), _SCREENING_STEPS, 1e-6
+        replace(problem, y=np.vstack([curves, curves])), np.vstack(starts), *_SCREENING
     )
     best = members.cost.reshape(2, -1).argmin(axis=0) * len(others) + np.arange(len(others))
     return members.values[best], np.sqrt(members.cost[best] / len(data))

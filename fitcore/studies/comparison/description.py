@@ -18,7 +18,7 @@ _SIGNIFICANT = 0.05
 _HOW_TO_READ = "Lower AICc is better. A difference under 2 is a tie; over 10 is decisive."
 
 
-def describe_comparison(comparison: Comparison, _level: float) -> Description:
+def describe_comparison(comparison: Comparison) -> Description:
     several = len({standing.group for standing in comparison.standings.values()}) > 1
     headers = ["Fit", "Points", "Parameters", "RMSE", "R²", "AICc", "ΔAICc", "Weight", "Set"]
     headers = headers[: 5 + 3 * bool(comparison.standings) + several]
@@ -95,6 +95,6 @@ def _row(name: str, fit: Estimated, comparison: Comparison) -> list[Cell]:
     row += [Precise.to(4, fit.rmse), Precise.share(r_squared)]
     if not (standing := comparison.standings.get(name)):
         return row + [None] * 4
-    criteria = (Precise.criterion(v) for v in (fit.estimate.aicc, standing.delta_aicc))
+    criteria = (Precise.criterion(v) for v in (standing.aicc, standing.delta_aicc))
     weight = Precise.beside(standing.weight, 1, fewest=2)
     return [*row, *criteria, weight, standing.group]

@@ -143,6 +143,28 @@ def test_absolute_errors_compare_nested_fits_by_chi_square():
     assert [n.code for n in stated.notices] == ["chi_square_unlikely"]
 
 
+def test_error_bars_that_are_too_small_favour_no_extra_parameters():
+    x = np.linspace(0, 1, 20)
+    y = np.random.default_rng(0).normal(x, 0.05)
+    tight, plain = (
+        fitcore.compare_fits({str(d): fitcore.fit_polynomial(x, y, d, sigma=s) for d in (1, 2, 5)})
+        for s in (0.002, None)
+    )
+    assert tight.best == plain.best
+    assert [test.p for test in tight.tests] == pytest.approx([test.p for test in plain.tests])
+    aicc = {row[0]: row[5] - row[6] for row in tight.describe().grids[0].rows}
+    assert [*aicc.values()] == pytest.approx([aicc["1"]] * 3)
+
+
+def test_counts_are_ranked_also_where_one_model_misses_them_widely():
+    x = np.linspace(0, 10, 40)
+    y = np.random.default_rng(0).poisson(300 * np.exp(-x / 2) + 40)
+    formulas = {"bare": "a*exp(-x/tau)", "offset": DECAY}
+    fits = {name: fitcore.fit_formula(f, x, y, noise="poisson") for name, f in formulas.items()}
+    comparison = fitcore.compare_fits(fits)
+    assert comparison.best == "offset" and comparison.tests[0].p < 1e-10
+
+
 def test_many_fits_need_few_searches_and_keep_their_tests(monkeypatch):
     fits = {model.name: model.fit(X + 0.1, Y) for model in fitcore.library_models()[:40]}
     searches, search = [], compare.find_minimum
