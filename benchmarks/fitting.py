@@ -1,4 +1,4 @@
-"""The library's fits beside NumPy, SciPy, statsmodels and lmfit. Ours always include errors and checks."""
+"""The library's fits beside NumPy, SciPy, statsmodels and lmfit."""
 
 import tracemalloc
 import warnings
