@@ -17,7 +17,8 @@ MOST_OVERLAID = 3
 
 
 def ranked_grid(ranking: Ranking) -> Grid:
-    weighted = "" if ranking.data.sigma is None else "weighted "
+    leader = ranking.places[0].trial.fit
+    weighted = "weighted " if leader and leader.estimate.inverse_sigma is not None else ""
     headers = (
         "Rank",
         "Model",

@@ -1,15 +1,15 @@
 """Every library model that applies, ranked by AICc and cross-validated error on the same rows."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from fitcore.arrays import Floats, Ints, Mask
+from fitcore.arrays import Floats, Mask
 from fitcore.dataset import Dataset, make_dataset
 from fitcore.errors import InputError, require_type
 from fitcore.models.assemble import checked_loss
@@ -21,27 +21,27 @@ from fitcore.notices import Notice, listed
 from fitcore.progress import Progress, part_of, silent
 from fitcore.results.description import USUAL_LEVEL, Description
 from fitcore.results.result import Result
-from fitcore.sampling import scattered_rows, strided_rows
 from fitcore.solvers.nonlinear.multistart import Stage, ties
-from fitcore.solvers.robust import LOSS_NAMES, robust_noise
+from fitcore.solvers.robust import LOSS_NAMES
 from fitcore.solvers.search.explore import Effort
 from fitcore.studies.ranking.description import describe_ranking
 from fitcore.studies.ranking.doses import in_dose_forms
+from fitcore.studies.ranking.notices import about_data, about_models
 from fitcore.studies.ranking.outliers import far_from, spikes
+from fitcore.studies.ranking.rows import compared_rows, folds_of
 from fitcore.studies.ranking.scores import Place, in_order_of_merit
 from fitcore.studies.ranking.trials import Trial, flaw, judged, try_model
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_COMPARED_ROWS = 10_000
 FEWEST_POINTS = 4
 # The race need only find the best valley: its winner is then followed to the bottom.
 _FIRST_LOOK = Effort(1, 1, Stage(12, 1e-4, racing=True, sound=True))
 _SECOND_LOOKS = 10
+# So many models that follow the noisiest points may stand before the true one.
+_MOST_DIAGNOSED = 12
 _ROBUST_TURNS = 3
-# Three neighbours are never all so far out by chance.
-_FEATURE_SIGMAS = 4.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -179,27 +179,62 @@ def _robust_fit(trial: Trial, data: Dataset, loss: str, progress: Progress) -> F
 
 
 def _ranked(data: Dataset, models: list[LibraryModel], progress: Progress) -> Ranking:
-    compared = _compared_rows(data)
-    folds = _folds(compared)
+    compared = compared_rows(data)
+    folds = folds_of(compared)
     chosen = in_dose_forms([model.suited_to(compared) for model in models], data)
     if data.is_far_from_zero:
         chosen = [model.counted_from(data.x_range[0]) for model in chosen]
-    names, tried = {model.name for model in chosen}, {}
-    for done, model in enumerate(chosen):
-        progress(0.75 * done / len(chosen))
-        tried[model.name] = (
-            Trial(model, reason=f"Draws the same curves as {model.same_as}")
-            if model.same_as in names
-            else try_model(model, compared, folds, _FIRST_LOOK)
-        )
+    compared, tried = _first_look(chosen, compared, folds, lambda share: progress(0.75 * share))
     doubtful = _worth_a_second_look(list(tried.values()))
     for done, model in enumerate(doubtful):
         progress(0.75 + 0.15 * done / len(doubtful))
         tried[model.name] = try_model(model, compared, folds, QUICK)
     places, best = _confirmed(tried, data, folds, part_of(progress, 9, 10))
     skipped = tuple(trial for trial in tried.values() if trial.reason)
-    notices = (*_about_models(places, skipped, best), *_about_data(data, compared))
+    notices = (*about_models(places, skipped, best), *about_data(data, compared))
     return Ranking(data, places, skipped, best, notices)
+
+
+def _first_look(
+    models: list[LibraryModel], data: Dataset, folds: Mask, progress: Progress
+) -> tuple[Dataset, dict[str, Trial]]:
+    """The points as they were weighted, and each model's trial on them.
+
+    Under uneven noise, least squares would favour whatever follows the noisiest points. All is then
+    tried again with weights, so the common models go first: they mostly show it.
+    """
+    names, count = {model.name for model in models}, itertools.count()
+    tried: dict[str, Trial] = {}
+    for turn in ([model for model in models if model.common], models, models):
+        for model in (model for model in turn if model.name not in tried):
+            progress(min(next(count) / len(models), 1.0))
+            tried[model.name] = (
+                Trial(model, reason=f"Draws the same curves as {model.same_as}")
+                if model.same_as in names
+                else try_model(model, data, folds, _FIRST_LOOK)
+            )
+        if weighted := _weighted_as_shown(tried.values()):
+            data, tried = weighted, {}
+    return data, {model.name: tried[model.name] for model in models}
+
+
+def _by_merit(trials: Iterable[Trial]) -> list[Fit]:
+    places = in_order_of_merit([trial for trial in trials if not trial.reason])
+    return [place.trial.fit for place in places if place.trial.fit]
+
+
+def _weighted_as_shown(trials: Iterable[Trial]) -> Dataset | None:
+    """The points with any uneven noise of the best fit that leaves no pattern, and so no drift."""
+    for fit in _by_merit(trials)[:_MOST_DIAGNOSED]:
+        shown = fit.estimate.noise.shown
+        if (shown and shown.rho) or fit.checks.misses_something:
+            continue
+        if not shown:
+            return None
+        sigma = shown.shape / np.sqrt(np.mean(shown.shape**2))
+        sigma *= 1.0 if fit.data.sigma is None else fit.data.sigma
+        return replace(fit.data, sigma=sigma, absolute=False, noise="constant")
+    return None
 
 
 def _checked(data: Dataset) -> Dataset:
@@ -229,43 +264,9 @@ def _chosen(
     return chosen
 
 
-def _compared_rows(data: Dataset) -> Dataset:
-    """The points in rising x, so that their order in the file plays no part."""
-    order = np.arange(len(data))[data.order]
-    if len(data) > MAX_COMPARED_ROWS:
-        rows = scattered_rows(len(data), MAX_COMPARED_ROWS)
-        order = order[np.union1d(rows, _rows_of_narrow_features(data.y[order], rows))]
-    order = order[np.lexsort((data.y[order], data.x[order]))]
-    return replace(data.take(order), x_sigma=None)
-
-
-def _rows_of_narrow_features(y: Floats, sampled: Ints) -> Ints:
-    """Runs of neighbours far from the line through the sampled rows, as in a peak between them."""
-    sample = np.median(sliding_window_view(np.pad(y[sampled], 2, "edge"), 5), 1)
-    detail = np.abs(y - np.interp(np.arange(len(y)), sampled, sample))
-    far = detail > _FEATURE_SIGMAS * robust_noise(detail[sampled[:-1] + 1], 0)
-    rows = np.flatnonzero(far[:-2] & far[1:-1] & far[2:]) + 1
-    # The flanks give the feature its width.
-    flanked = rows[strided_rows(len(rows), 500), None] + np.arange(-2, 3)
-    return np.unique(np.clip(flanked, 0, len(y) - 1))
-
-
-def _folds(data: Dataset) -> Mask:
-    """Each run of neighbours is dealt out at random, a point to a fold.
-
-    The first and last points are never held out: one extrapolation would outweigh all the rest.
-    """
-    inner = len(data) - 2
-    count = min(inner, 10 if inner < 1000 else 4)
-    runs = np.tile(np.arange(count), (-(-inner // count), 1))
-    fold = np.random.default_rng(0).permuted(runs, axis=1).ravel()[:inner]
-    return np.asarray(np.pad(fold, 1, constant_values=-1) == np.arange(count)[:, None])
-
-
 def _worth_a_second_look(trials: list[Trial]) -> list[LibraryModel]:
     """One round of search misses only the largest models, which matter if the rest fall short."""
-    places = in_order_of_merit([trial for trial in trials if not trial.reason])
-    leader = places[0].trial.fit if places else None
+    leader = next(iter(_by_merit(trials)), None)
     searched = [t.model for t in trials if t.fit and not t.fit.curve.is_polynomial]
     if leader and len(searched) > _SECOND_LOOKS and not leader.checks.leaves_pattern:
         return []
@@ -287,12 +288,16 @@ def _confirmed(
             trials[name] = replace(leader, reason="Has its minimum at infinite parameter values")
         elif reason := flaw(fit):
             trials[name] = replace(leader, reason=reason)
-        elif len(data) == folds.shape[1] and data.x_sigma is None:
+        elif leader.fit and _are_alike(data, leader.fit.data):
             with np.errstate(all="ignore"):
                 places_of_rows = np.argsort(np.lexsort((data.y, data.x)))
                 trials[name] = judged(leader.model, fit, folds[:, places_of_rows])
     reasons = listed((f"{t.model.name} ({t.reason})" for t in trials.values()), 3)
     raise InputError(f"None of these models suits the data: {reasons}. Try more of the library.")
+
+
+def _are_alike(data: Dataset, compared: Dataset) -> bool:
+    return len(data) == len(compared) and data.x_sigma is None and data.noise == compared.noise
 
 
 def _full_fit(trial: Trial, data: Dataset, progress: Progress) -> Fit:
@@ -308,52 +313,3 @@ def _full_fit(trial: Trial, data: Dataset, progress: Progress) -> Fit:
     ):
         return fit
     return trial.model.fit(data, start=trial.fit.params, progress=progress)
-
-
-def _about_models(places: Sequence[Place], skipped: Sequence[Trial], best: Fit) -> Iterator[Notice]:
-    leader = places[0].trial
-    assert leader.fit
-    name = leader.model.name
-    # Among so many models, drift is more often a sign that the right one is missing.
-    shown = best.estimate.noise.shown
-    if best.checks.misses_something or (shown and shown.rho and best.checks.leaves_pattern):
-        message = (
-            f"None of these models describes the data fully: the best, {name}, leaves a pattern in "
-            "the residuals. Try a narrower range, or use it as the start of a formula of your own."
-        )
-        yield Notice("none_adequate", message, "warning")
-    closer = [(t.fit, t.model.name) for t in skipped if t.fit and t.fit.rss < leader.fit.rss / 100]
-    poles = [(fit.rss, model) for fit, model in closer if fit.checks.pole is not None]
-    if poles and len(best.data) >= 20:
-        message = (
-            f"{min(poles)[1]} passes far closer to the points, but runs off to infinity between "
-            "them, so it is not ranked. If that pole is real, fit this model by itself."
-        )
-        yield Notice("pole_fits_better", message, "warning")
-    if rivals := [place.trial.model.name for place in places[1:] if place.tied]:
-        message = (
-            f"These data cannot tell {name} from {listed(rivals, 4)}. Choose by what you know of "
-            "the subject: tied models can differ greatly outside the data."
-        )
-        yield Notice("models_tied", message)
-
-
-def _about_data(data: Dataset, compared: Dataset) -> Iterator[Notice]:
-    if data.is_far_from_zero:
-        message = (
-            "x is far from zero for so short a range. Models that start at x = 0, such as decays, "
-            f"start at {data.x_range[0]:.12g} here, as their formulas show."
-        )
-        yield Notice("x_far_from_zero", message)
-    if len(data) < 7:
-        message = f"With {len(data)} points, only a very close fit can justify a third parameter."
-        yield Notice("few_points", message)
-    if len(compared) < len(data):
-        message = (
-            f"The models were compared on {len(compared):,} of the {len(data):,} rows, spread "
-            "along x. The best was then fitted to them all."
-        )
-        yield Notice("ranked_on_sample", message)
-    if data.x_sigma is not None:
-        message = "The errors in x play no part in the ranking, but the fit of the best uses them."
-        yield Notice("ranked_without_x_errors", message)

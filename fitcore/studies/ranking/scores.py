@@ -20,6 +20,7 @@ from fitcore.studies.ranking.trials import Trial
 
 TIED_WITHIN = 6.0  # A likelihood ratio of 20: wider than usual, since so many models compete.
 _SPECIALIST_CHARGE = 4.0  # Prior odds of about 7 to 1 against a model that few subjects use.
+_LEAST_TURN = 0.1  # A peak that falls back by less of its height shows only one flank.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def _oddity(trial: Trial) -> int:
     curve = (data.y - trial.fit.residuals)[data.order]
     ends = curve[[0, -1]]
     turn = max(curve.max() - ends.max(), ends.min() - curve.min())
-    only_a_flank = model.fields[0] == "peaks" and turn < np.ptp(curve) / 10
+    only_a_flank = model.fields[0] == "peaks" and turn < np.ptp(curve) * _LEAST_TURN
     return (not model.common) + bool(only_a_flank)
 
 

@@ -30,9 +30,12 @@ from fitcore.statistics.noise import Noise
 
 _SETTLING_STEPS, _REFIT_STEPS = 40, 8
 _LONE_POINT_SIGMAS = 8.0  # A point that the others predict so many times worse than noise is alone.
-_VAGUE = (
-    10  # A scale that could be so many times as large stands in for a simpler model, its limit.
-)
+# With fewer points for each parameter, a true model too may rest on single ones.
+_POINTS_TO_TELL_LONE = 6
+# A scale that could be so many times as large stands in for a simpler model, its limit.
+_VAGUE = 10
+# In ranges of y from its middle: a whole range beyond the data.
+_WILD = 1.5
 _UNDEFINED = "Cannot be worked out at these values of x"
 
 
@@ -153,14 +156,14 @@ def _swing(fit: Fit) -> str:
     x = np.unique(data.x[strided_rows(len(data), 500)])
     between = (x[:-1, None] + np.diff(x)[:, None] * np.linspace(0, 1, 9)[1:-1]).ravel()
     middle, span = (data.y.max() + data.y.min()) / 2, np.ptp(data.y) + 1e-9 * abs(data.y[0])
-    wild = ~(np.abs(fit.predict(between) - middle) <= 1.5 * span)
+    wild = ~(np.abs(fit.predict(between) - middle) <= _WILD * span)
     return f"Swings far from the data near x = {between[wild][0]:.4g}" if wild.any() else ""
 
 
 def _lone_point(fit: Fit) -> str:
     """A peak that is there only to catch one stray point."""
     data, estimate = fit.data, fit.estimate
-    if len(data) < 6 * estimate.fitted_count or fit.curve.is_polynomial:
+    if len(data) < _POINTS_TO_TELL_LONE * estimate.fitted_count or fit.curve.is_polynomial:
         return ""
     unit = fit.curve.stderr(data.variables, fit.curve_unit_covariance)
     leverage = estimate.noise.whitened(unit) ** 2

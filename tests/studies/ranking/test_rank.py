@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from fitcore import InputError, library_model, library_models, rank_models
 from fitcore.export.strict_json import as_json
+from fitcore.formula import evaluate_expression
 from simulations.library import own_data
 
 X = np.linspace(0.1, 10, 80)
@@ -153,3 +154,16 @@ def test_a_decay_against_unix_time_is_counted_from_the_first_point():
     assert ranking.best_model.name == "Exponential decay to a level"
     assert ranking.best.params == pytest.approx({"a": 3, "tau": 100, "c": 1}, rel=0.03)
     assert ranking.best.predict(1.7e9) == pytest.approx(4, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "truth", "seed"), [("Power law", "2*x^1.4", 1), ("Straight line", "2*x + 3", 0)]
+)
+def test_noise_that_grows_with_y_does_not_favour_a_flexible_model(name, truth, seed):
+    x = np.geomspace(1, 1000, 40)
+    y = evaluate_expression(truth, {"x": x}) * noisy(np.ones(40), 0.05, seed)
+    ranking = rank_models(x, y)
+    assert ranking.best_model.name == name and ranking.has_notice("compared_under_noise")
+    assert ranking.best.params == pytest.approx(library_model(name).fit(x, y).params)
+    assert "Held-out weighted RMSE" in repr(ranking)
+    assert rank_models(x, y, noise="constant").best_model.name != name
