@@ -19,9 +19,9 @@ from fitcore.solvers.covariance import Covariance
 from fitcore.solvers.model import Model
 from fitcore.solvers.nonlinear.batched_levenberg_marquardt import assured_cost
 from fitcore.solvers.nonlinear.cancellation import cancelling
-from fitcore.solvers.nonlinear.limits import Limit, limit_of
 from fitcore.solvers.nonlinear.objective import Objective, Traits
 from fitcore.solvers.nonlinear.problem import Problem
+from fitcore.solvers.search.limits import Limit, limit_of
 from fitcore.solvers.whiteness import STRUCTURE_LEVEL
 from fitcore.statistics.criteria import f_test
 from fitcore.statistics.estimate import Estimate
