@@ -64,6 +64,19 @@ class Samples:
         likely = [*filter(_SAMPLE.search, words), *filter(_SAMPLE.search, free), *words, NO_COLUMN]
         return self.names or likely[0], dilution
 
+    def require_use(self, in_table: bool) -> None:
+        """Given whether the table has unknowns, refuse a setting that would change nothing."""
+        rows = "rows with a reading and no x, on a curve that keeps its direction"
+        if self.names not in ("", NO_COLUMN) and not in_table:
+            raise InputError(f"{self.names} is to name the unknowns, but there are no {rows}.")
+        if self.dilution not in ("", NO_COLUMN) and not in_table:
+            if not self.pasted.strip():
+                raise InputError(f"A dilution needs unknowns: readings that you give, or {rows}.")
+            if math.isnan(_factor(self.dilution)):
+                raise InputError(
+                    f"The dilution {self.dilution} is no factor, and a column serves only {rows}."
+                )
+
     def read(
         self, fit: Fit, table: Table, besides: tuple[str, ...], level: float
     ) -> Unknowns | None:

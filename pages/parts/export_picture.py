@@ -86,7 +86,8 @@ def _style_form(page: str, chart: Chart) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         ask(st.color_picker, "Points", "point_colour")
         ask(st.color_picker, "Curve", "curve_colour")
-        ask(st.checkbox, "Residuals", "residuals")
+        if chart.key != "curves":
+            ask(st.checkbox, "Residuals", "residuals")
         _log_switches(chart)
 
 

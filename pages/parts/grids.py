@@ -16,6 +16,7 @@ from pages.parts.text import plain
 
 MAX_ROWS_SHOWN = 5000
 _MOST_WITHOUT_SCROLLING = 20
+_SHORT_NOTE = 80
 _HEADINGS = {
     "curve": "Curve",
     "rss": "RSS",
@@ -46,7 +47,10 @@ def show_grid(grid: Grid) -> None:
     if grid.key == "statistics":
         _show_statistics(grid)
     elif len(grid.rows) <= _MOST_WITHOUT_SCROLLING:
-        show_table(pd.DataFrame(dict(_as_read(grid))).to_dict("records"), alt=grid.title)
+        columns = dict(_as_read(grid))
+        if "Note" in columns:
+            columns["Note"] = list(_said_once(columns["Note"]))
+        show_table(pd.DataFrame(columns).to_dict("records"), alt=grid.title)
     else:
         # The entry holds the grid, so that no other can take its identity.
         _, frame = state.cached(("grid", id(grid)), lambda: (grid, dict(_as_read(grid))))
@@ -71,8 +75,15 @@ def _as_read(grid: Grid) -> Iterator[tuple[str, list[str]]]:
             header = f"{header[:-5]} interval"
         else:
             texts = list(map(_cell_text, cells))
+        if header == "converged" and all(cells):
+            continue
         if any(texts) or not cells:
             yield _HEADINGS.get(header, header), texts
+
+
+def _said_once(notes: Sequence[str]) -> Iterator[str]:
+    for before, note in zip(["", *notes], notes, strict=False):
+        yield "As above." if note == before and len(note) > _SHORT_NOTE else note
 
 
 def _cell_text(cell: Any) -> str:

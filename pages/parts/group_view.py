@@ -27,29 +27,32 @@ def show_groups(current: Current, recipe: Recipe, outcome_of: Callable[[Recipe],
     page = PAGES[recipe.model.kind][1]
     if isinstance(recipe.model, RankingModel):
         recipe = _with_library_model(current, recipe, recipe.model)
-    if names := _parameters(recipe):
+    if job := as_formula(recipe.model, next(iter(recipe.selection.variables))):
+        shared = _shared_form(job, list(recipe.selection.variables), page != "custom")
+        recipe = replace(recipe, groups=replace(recipe.groups, shared=shared))
+    show_result(with_comparison(outcome_of(recipe), page), page)
+
+
+def _shared_form(job: FormulaModel, variables: list[str], with_formula: bool) -> tuple[str, ...]:
+    """The formula stands beside its parameters, since no one equation holds for all groups."""
+    formula = parse_formula(job.formula)
+    if len(variables) > 1 or not formula.variables:
+        formula = parse_formula(job.formula, variables)
+    fixed = [constraint.name for constraint in job.constraints if constraint.fixed]
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         shared = state.setting(
             st.pills,
             "Shared by all groups",
             key=SHARED,
             default=[],
-            options=names,
+            options=[name for name in formula.parameters if name not in fixed],
             format_func=plain,
             selection_mode="multi",
             help="A shared parameter has one value, found from all the groups together.",
         )
-        recipe = replace(recipe, groups=replace(recipe.groups, shared=tuple(shared)))
-    show_result(with_comparison(outcome_of(recipe), page), page)
-
-
-def _parameters(recipe: Recipe) -> list[str]:
-    if not (job := as_formula(recipe.model, next(iter(recipe.selection.variables)))):
-        return []
-    formula = parse_formula(job.formula)
-    if len(variables := list(recipe.selection.variables)) > 1 or not formula.variables:
-        formula = parse_formula(job.formula, variables)
-    fixed = [constraint.name for constraint in job.constraints if constraint.fixed]
-    return [name for name in formula.parameters if name not in fixed]
+        if with_formula:
+            st.latex(formula.latex, width="content")
+    return tuple(shared)
 
 
 def _with_library_model(current: Current, recipe: Recipe, ranking: RankingModel) -> Recipe:

@@ -172,3 +172,5 @@ def test_groups_show_their_lack_of_fit_and_their_statistics_above_the_table():
     lines = {line.label: line.value for line in found.headlines}
     wanted = np.sqrt(rss / y.size), 1 - rss / (y.var(axis=1).sum() * y.shape[1])
     assert (lines["RMSE"], lines["R²"]) == pytest.approx(wanted)
+    points = found.charts[0].draw(residual_plot=True, log_y=True).data[0]
+    assert points.y == pytest.approx(y[0] - np.polyval(np.polyfit(x[0], y[0], 1), x[0]))

@@ -88,7 +88,7 @@ def _intervals(batch: Batch, level: float) -> Iterator[Grid]:
     """For a few curves. Whole fits of thousands would take far longer than the batch did."""
     if len(batch) <= FEW and (fits := batch.fits()):
         grids = {str(batch.labels[at]): parameter_grid(f.estimate, level) for at, f in fits.items()}
-        yield replace(joined(grids), key="intervals", title="Intervals", tab=PARAMETERS)
+        yield replace(joined(grids), key="intervals", title="Intervals", tab="Intervals")
 
 
 def _points(batch: Batch, level: float) -> dict[str, Any]:

@@ -4,7 +4,8 @@ The noise of a point is its curve's scale times one variance function for all, w
 autoregression along each curve. The rivals are those of `statistics.diagnosis`, and are weighed by
 the restricted likelihood of the whole fit, from which each curve's own parameters are eliminated.
 Curves that are too short to show anything alone thus show it together. Each of the three is judged
-in turn with the others taken out, since each can pass for another. Callers set `np.errstate`.
+in turn with the others taken out, since each can pass for another. A smooth curve that the model has
+missed can pass for them too, and is no noise. Callers set `np.errstate`.
 """
 
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from fitcore.statistics import variance_function as rivals
 from fitcore.statistics.autoregression import RHOS, innovations
 from fitcore.statistics.diagnosis import Unevenness
 from fitcore.statistics.restricted import Posterior, effective_dof
+from fitcore.statistics.smoothness import misfit_evidence
 from fitcore.studies.batch.curves import Stack
 from fitcore.studies.groups.contrasts import chance_of_unlike_noise
 
@@ -33,6 +35,9 @@ _LEAST_RATIO, _LEAST_RHO = 1.6, 0.08
 _FEWEST_SPARE, _FEWEST_FOR_A_SCALE = 5, 2.0
 # The form of the noise is judged on a sample of the curves, and a variance function on fewer rows.
 SAMPLE_CURVES, _SAMPLE_ROWS = 40, 1500
+# A missed curve is looked for in so many curves, and must beat the noise by this much for the
+# first of the sample and for each further one, since each curve's is fitted by itself.
+_MISFIT_CURVES, _DECISIVE_MISFIT = 4, (12.0, 4.0)
 _MOST_VARIABLES, _TURNS = 4, 3
 # Keeps a Gram matrix positive where its weights span many powers of ten.
 _RIDGE = 1e-12
@@ -173,11 +178,14 @@ def diagnose_jointly(points: Points) -> JointDiagnosis | None:
     if dofs.sum() < _FEWEST_SPARE or not np.isfinite(variances).all():
         return None
     scale, rhos, shape = ones, np.zeros(3), ones
-    for _ in range(_TURNS):
+    for turn in range(_TURNS):
         rows = sample.innovations(sample.rows / scale[sampled], rhos[1])
         uneven = _unevenness(replace(sample, rows=rows, fitted=sizes[sampled]))
         shape = np.sqrt(_variances(uneven, sizes, points.variables)) if uneven else ones
-        rhos = _drift(replace(sample, rows=sample.rows / (scale * shape)[sampled]))
+        rhos, evidence = _drift(replace(sample, rows=sample.rows / (scale * shape)[sampled]))
+        evidence += float(uneven.posterior.evidence) if uneven else 0.0
+        if not turn and evidence and _misfit(sample) > evidence:
+            return None
         if uneven or rhos[1] or scale is not ones:
             rows = points.innovations(points.rows / (scale * shape), rhos[1])
             steps, variances, dofs = _refitted(points, rows)
@@ -286,21 +294,38 @@ def _unevenness(points: Points) -> Unevenness | None:
     return found if variances.max() > _LEAST_RATIO * variances.min() else None
 
 
-def _drift(points: Points) -> Floats:
-    """The correlation in the middle, with one standard deviation to either side; or zeros."""
+def _misfit(points: Points) -> float:
+    """The evidence for curves that the model has missed, less what it needs to be decisive."""
+    count, rows, by_point = len(points.counts), points.rows, []
+    for curve in scattered_rows(count, _MISFIT_CURVES).tolist():
+        some = points.starts[curve] + scattered_rows(int(points.counts[curve]), _SAMPLE_ROWS)
+        varying = [x for x in points.variables[:, some] if np.ptp(x)]
+        if varying and len(some) - len(rows) >= _FEWEST_SPARE - 1:
+            each = (misfit_evidence(x, rows[:, some], points.weights[some]) for x in varying)
+            by_point.append(max(each) / len(some))
+    # One very precise curve shows the least flaw, and must not speak for all.
+    usual = float(np.quantile(by_point or [0.0], 0.5, method="lower"))
+    first, further = _DECISIVE_MISFIT
+    return usual * len(points.fitted) - first - further * (count - 1)
+
+
+def _drift(points: Points) -> tuple[Floats, float]:
+    """The correlation with one standard deviation to either side, and its evidence; or zeros."""
     rows, follows = points.rows, ~points.first
     before = np.roll(rows, 1, axis=1) * follows
     # Each parameter of a short curve takes up about two points' worth of its drift.
     least = _LEAST_RHO - 2 * (len(rows) - 1) / points.counts.mean()
     if not rows[-1] @ before[-1] > least * rows[-1] @ rows[-1]:
-        return np.zeros(3)
+        return np.zeros(3), 0.0
     pairs = (rows * points.first, rows), (rows * follows, rows), (rows, before), (before, before)
     first, later, lagged, earlier = (points.grams(*pair)[:, None] for pair in pairs)
     rho = RHOS[:, None, None]
     grams = first + (later - rho * (lagged + lagged.mT) + rho**2 * earlier) / (1 - rho**2)
     prior = np.full(len(RHOS) - 1, 1 / (len(RHOS) - 1))
     found = _posterior(points, grams, follows.sum() * np.log1p(-(RHOS**2)), prior)
-    return found.quantiles(RHOS[1:], (0.16, 0.5, 0.84)) if found.evidence > _DRIFTS else np.zeros(3)
+    if not found.evidence > _DRIFTS:
+        return np.zeros(3), 0.0
+    return found.quantiles(RHOS[1:], (0.16, 0.5, 0.84)), float(found.evidence)
 
 
 def _meats(points: Points, slopes: Floats, rho: float) -> Floats:

@@ -54,6 +54,16 @@ class Drawn:
     function: Function | None = None
     band: Callable[[Floats], tuple[Floats, Floats]] | None = None
 
+    def residuals(self) -> Drawn:
+        """What its curve leaves of its points, about a line at 0."""
+        if self.data is None or self.function is None:
+            return Drawn(self.label, None)
+        axis = replace(self.data.y_axis, name="Residual", origin=None)
+        left = self.data.y - self.function(self.data.x)
+        return Drawn(
+            self.label, replace(self.data, y=left, y_axis=axis, left_out=()), np.zeros_like
+        )
+
 
 def groups_chart(count: int, drawn: Callable[[int], Drawn]) -> Chart:
     """`drawn` gives a group by its position."""
@@ -62,6 +72,7 @@ def groups_chart(count: int, drawn: Callable[[int], Drawn]) -> Chart:
     logs = 2 * sum(map(is_dilution_series, some)) > len(some)
     sheets = range(1, -(-count // PANELS) + 1)
     options = [Option("log_x", "Log x", logs), Option("log_y", "Log y")]
+    options.append(Option("residual_plot", "Residuals"))
     if count <= FEW and alike:
         options += [Option("confidence", "Confidence bands"), Option("panels", "Apart")]
     elif alike:
@@ -82,11 +93,14 @@ def groups_figure(
     log_x: bool,
     log_y: bool = False,
     confidence: bool = False,
+    residual_plot: bool = False,
     points: str = EVERY_POINT,
     sheet: int = 1,
 ) -> Figure:
     """With `panels`, a sheet has one for each of `PANELS` curves. Sheets count from 1."""
     groups = [drawn(at) for at in range(count)[(sheet - 1) * PANELS : sheet * PANELS]]
+    if residual_plot:
+        groups, log_y = [group.residuals() for group in groups], False
     curves = [group.data for group in groups if group.data is not None]
     if not curves:
         return _small_multiples(groups, None, False, False, False)

@@ -100,15 +100,22 @@ def warnings_by_kind(told: Mapping[Any, Iterable[Notice]], fewest: float = 0) ->
 
 
 def joined(grids: Mapping[str, Grid]) -> Grid:
-    """The groups' like tables as one, with the group before each row."""
+    """The groups' like tables as one, by their headers, with the group before each row."""
     widest = max(grids.values(), key=lambda grid: len(grid.headers))
-    rows = [
-        [label, *row, *[None] * (len(widest.headers) - len(row))]
-        for label, grid in grids.items()
-        for row in grid.rows
-    ]
-    headers = by_header((header, None) for header in ("Group", *widest.headers))
-    return replace(widest, headers=list(headers), rows=rows)
+    names: list[str] = []
+    for grid in (widest, *grids.values()):
+        names += [name for name in _distinct(grid.headers) if name not in names]
+    rows = []
+    for label, grid in grids.items():
+        own = _distinct(grid.headers)
+        places = [own.index(name) if name in own else None for name in names]
+        rows += [[label, *(None if at is None else row[at] for at in places)] for row in grid.rows]
+    headers = _distinct(("Group", *names))
+    return replace(widest, headers=headers, rows=rows)
+
+
+def _distinct(headers: Iterable[str]) -> list[str]:
+    return list(by_header((header, None) for header in headers))
 
 
 def joined_parts(parts: Mapping[str, Description]) -> Description:

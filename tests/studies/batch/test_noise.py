@@ -79,3 +79,20 @@ def test_a_parameter_that_differs_is_not_excused_as_noise(noise):
     clean = 10 * np.exp(-x / np.array([[1.5], [2.5], [3.5]])) + 0.2
     rows = clean + DECAY_NOISES[noise](rng, clean)
     assert fit_many(DECAY, x, rows, shared=["tau"], start=START).has_notice("sharing_unlikely")
+
+
+def test_a_curve_that_the_model_misses_is_not_taken_for_drift():
+    x, rows, _ = decays(np.random.default_rng(7), "even", 3, 30)
+    batch = fit_many("a + b*x", x, rows, shared=["b"])
+    assert batch.has_notice("residual_structure") and not batch.has_notice("noise_allowed_for")
+
+
+def test_the_table_of_intervals_keeps_its_columns_where_only_some_curves_are_widened():
+    rng = np.random.default_rng(8)
+    (x, even, _), (_, uneven, _) = (decays(rng, noise, 2, 60) for noise in ("even", "5% of y"))
+    batch = fit_many(DECAY, x, [even[0], uneven[0]], start=START)
+    (grid,) = (grid for grid in batch.describe().grids if grid.key == "intervals")
+    for at in (0, 1):
+        row = dict(zip(grid.headers, grid.rows[3 * at], strict=True))
+        assert (row["Textbook error"] is None) == (at == 0)
+        assert (row["95% from"], row["95% to"]) == batch.fit(at).estimate.intervals()["a"]
