@@ -61,7 +61,7 @@ def _joint_rows(count: int) -> Iterator[list[str]]:
 
 def main(count: int = 1000) -> None:
     headers = ["Curves", "Noise", "tau held", "a held", "a called different", "Sharing doubted"]
-    print_table("Decays that share tau", headers, _joint_rows(count // 2))
+    print_table("Decays that share tau", headers, _joint_rows(2 * count // 5))
     rows = ([name, *_coverage(*noise, count // 2)] for name, noise in NOISES.items())
     print_table(
         "Unknowns inside their 95% interval, by dose", ["Standards", *map(str, PLACES)], rows

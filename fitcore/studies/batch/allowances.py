@@ -13,6 +13,8 @@ from fitcore.arrays import Floats, Mask
 from fitcore.studies.batch.curves import Stack
 
 SCORES = 4
+EXTRA_SCATTER = "extra scatter"
+"""The allowance for error bars that are clearly too small."""
 # A plate's curves are judged in a few hundredths of a second.
 _ALL_JUDGED = 100
 # The share of those that stand out which may do so by chance.

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fitcore.studies.batch.fitting import Batch
 
 
-_ALLOWED_FOR = ", which allow for uneven or drifting noise where the residuals show it"
+_ALLOWED_FOR = ", which allow for the noise that the residuals show"
 
 
 def describe_batch(batch: Batch, level: float) -> Description:

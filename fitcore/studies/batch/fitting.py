@@ -92,10 +92,10 @@ class Batch(Grouped):
         allowances = self.judged().allowances
         if not (chosen := np.flatnonzero(allowances != "").tolist()):
             return
-        kinds = [kind for kind in ("uneven", "drifting") if kind in "".join({*allowances})]
+        kinds = sorted({*allowances} - {""})
         every = len(chosen) == self.converged.sum()
         which = "all the curves" if every else listed([self.labels[at] for at in chosen], 4)
-        message = f"The errors and intervals of {which} allow for {' or '.join(kinds)} noise."
+        message = f"The errors and intervals of {which} allow for {', or '.join(kinds)}."
         yield Notice("noise_allowed_for", message)
 
     @property
@@ -292,7 +292,9 @@ def fit_many(
                 rows.put(stack.members, part)
         elif joint := fit_jointly(job, curves, starts, shared, rows, progress):
             stated = joint.absolute and not (loss or reweighted)
-            doubts = chi_square_notices(joint.rss, joint.dof) if stated else ()
+            doubts = (
+                chi_square_notices(joint.rss, joint.dof, bool(joint.sandwich)) if stated else ()
+            )
             notices += warnings_first([*joint.notices, *doubts])
         notices += _twin_notices(job, curves, starts, rows)
     if failed := int(np.isnan(rows.rss).sum()):

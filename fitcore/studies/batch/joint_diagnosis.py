@@ -4,8 +4,8 @@ The noise of a point is its curve's scale times one variance function for all, w
 autoregression along each curve. The rivals are those of `statistics.diagnosis`, and are weighed by
 the restricted likelihood of the whole fit, from which each curve's own parameters are eliminated.
 Curves that are too short to show anything alone thus show it together. Each of the three is judged
-in turn with the others taken out, since each can pass for another. A smooth curve that the model has
-missed can pass for them too, and is no noise. Callers set `np.errstate`.
+in turn with the others taken out, since each can pass for another. A smooth curve that the model
+has missed can pass for them too, and is no noise. Callers set `np.errstate`.
 """
 
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ from fitcore.statistics.autoregression import RHOS, innovations
 from fitcore.statistics.diagnosis import Unevenness
 from fitcore.statistics.restricted import Posterior, effective_dof
 from fitcore.statistics.smoothness import misfit_evidence
+from fitcore.studies.batch.allowances import EXTRA_SCATTER
 from fitcore.studies.batch.curves import Stack
 from fitcore.studies.groups.contrasts import chance_of_unlike_noise
 
@@ -35,9 +36,8 @@ _LEAST_RATIO, _LEAST_RHO = 1.6, 0.08
 _FEWEST_SPARE, _FEWEST_FOR_A_SCALE = 5, 2.0
 # The form of the noise is judged on a sample of the curves, and a variance function on fewer rows.
 SAMPLE_CURVES, _SAMPLE_ROWS = 40, 1500
-# A missed curve is looked for in so many curves, and must beat the noise by this much for the
-# first of the sample and for each further one, since each curve's is fitted by itself.
-_MISFIT_CURVES, _DECISIVE_MISFIT = 4, (12.0, 4.0)
+# A missed curve is looked for in so many curves, and must beat the noise by this much in each.
+_MISFIT_CURVES, _DECISIVE_MISFIT = 4, 12.0
 _MOST_VARIABLES, _TURNS = 4, 3
 # Keeps a Gram matrix positive where its weights span many powers of ten.
 _RIDGE = 1e-12
@@ -141,7 +141,7 @@ class JointDiagnosis:
     @property
     def allowance(self) -> str:
         kinds = ["uneven"] * bool(self.uneven or self.unlike) + ["drifting"] * bool(self.rho)
-        return f"{' and '.join(kinds)} noise"
+        return f"{' and '.join(kinds)} noise" if kinds else EXTRA_SCATTER
 
     @cached_property
     def scales(self) -> Floats:
@@ -205,6 +205,17 @@ def diagnose_jointly(points: Points) -> JointDiagnosis | None:
         return None
     return JointDiagnosis(
         uneven, rhos[1], unlike, steps, variances, dofs, meats, spread, points.own, points.unit
+    )
+
+
+def plain_noise(points: Points) -> JointDiagnosis:
+    """Even and independent, with the size that the residuals have."""
+    meats, (steps, variances, dofs) = (
+        _meats(points, points.rows[:-1], 0),
+        _refitted(points, points.rows),
+    )
+    return JointDiagnosis(
+        None, 0.0, False, steps, variances, dofs, meats, 0.0, points.own, points.unit
     )
 
 
@@ -305,8 +316,7 @@ def _misfit(points: Points) -> float:
             by_point.append(max(each) / len(some))
     # One very precise curve shows the least flaw, and must not speak for all.
     usual = float(np.quantile(by_point or [0.0], 0.5, method="lower"))
-    first, further = _DECISIVE_MISFIT
-    return usual * len(points.fitted) - first - further * (count - 1)
+    return usual * len(points.fitted) - _DECISIVE_MISFIT * count
 
 
 def _drift(points: Points) -> tuple[Floats, float]:

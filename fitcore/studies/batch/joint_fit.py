@@ -35,7 +35,7 @@ from fitcore.solvers.nonlinear.twins import on_branch_of
 from fitcore.solvers.robust import Robustness, resolution_of, reweight
 from fitcore.statistics.checks import could_be_chance
 from fitcore.statistics.criteria import f_test
-from fitcore.statistics.findings import Finding
+from fitcore.statistics.findings import CHI_SQUARE_LEVEL, Finding
 from fitcore.statistics.pooled import PooledEstimate, PooledNoise
 from fitcore.statistics.residuals import are_exact
 from fitcore.statistics.variance_models import DISPERSION_LEVEL, CurveNoise
@@ -45,6 +45,7 @@ from fitcore.studies.batch.joint_diagnosis import (
     JointDiagnosis,
     Points,
     diagnose_jointly,
+    plain_noise,
     sharing_inflation,
 )
 from fitcore.studies.batch.joint_noise import JointNoise, JointSandwich, followed
@@ -187,7 +188,8 @@ def fit_jointly(
     shown = sandwich = None
     if first.noise == "auto" and dof and not exact:
         points = Points.of(stacks, matrices, found.roots, int((~shared).sum()), dof, most)
-        shown = diagnose_jointly(points)
+        refuted = absolute and not loss and chdtrc(dof, rss) < CHI_SQUARE_LEVEL
+        shown = diagnose_jointly(points) or (plain_noise(points) if refuted else None)
     roots = dict(zip(members.tolist(), found.roots, strict=True))
     if shown:
         # Stated errors are never taken to be too large on the whole.
@@ -206,7 +208,7 @@ def fit_jointly(
         chance = f_test(gain, saved, rss_apart, spare, absolute).p
         if chance < _SHARING_LEVEL and shown:
             inflation, known = sharing_inflation(_freed(job, stacks, found, shared, most))
-            test = f_test(gain / inflation, saved, rss_apart, spare, absolute)
+            test = f_test(gain / inflation, saved, rss_apart, spare)
             chance = test.p if known > spare else fdtrc(saved, known, test.f)
         if chance < _SHARING_LEVEL:
             notices.insert(0, Finding.SHARING_UNLIKELY(names=listed(names), rss=rss_apart))
@@ -267,8 +269,19 @@ def _note_findings(
         not (joint.robustness or joint.noises)
     )
     rss, unshared = np.full(len(roots), joint.rss), ~np.isin(free, joint.shared)
+    widened = np.full(len(roots), bool(joint.sandwich))
     notices, _ = residual_findings(
-        stack, free, own.values, matrix, roots, rss, own.dof, unshared, ordinary, joint.notices
+        stack,
+        free,
+        own.values,
+        matrix,
+        roots,
+        rss,
+        own.dof,
+        unshared,
+        ordinary,
+        widened,
+        joint.notices,
     )
     for row, told in notices.items():
         rows.tell(stack.members[row], told)

@@ -44,6 +44,11 @@ class BatchJob:
     def fit(self, data: Dataset, progress: Progress = silent, **changes: Any) -> Fit:
         return fit_formula(self.text, data, **{**self.options, **changes}, progress=progress)
 
+    def finds_noise(self, stack: Stack) -> bool:
+        """Whether no noise is named for any of its curves."""
+        named = {self.options["noise"], *(data.noise for data in stack.datasets.values())}
+        return named == {"auto"}
+
     def fit_at(self, formula: Formula, data: Dataset, values: Floats, root: Floats) -> Fit:
         """The whole result at a minimum that is known, with the `root` of its unit covariance."""
         covariance = Covariance(root, root[:, :0], np.ones(len(values)))
@@ -144,12 +149,13 @@ def residual_findings(
     dof: Floats,
     own: Mask,
     chosen: Mask,
+    widened: Mask,
     common: Iterable[Notice] = (),
 ) -> tuple[dict[int, list[Notice]], Floats]:
     """The notices of the `chosen` curves, and each one's chance of so much pattern.
 
-    `matrix` is `linearised`, the `common` notices hold for every curve, and the others are as in
-    `Residuals`.
+    `matrix` is `linearised`, `widened` marks the curves whose errors allow for their scatter, the
+    `common` notices hold for every curve, and the others are as in `Residuals`.
     """
 
     def residuals_of(group: Ints) -> Residuals:
@@ -196,6 +202,6 @@ def residual_findings(
             found = residuals.notices(chances[group] < STRUCTURE_LEVEL)
             notices |= {int(group[curve]): told for curve, told in found.items()}
     for row in np.flatnonzero(chosen).tolist() if stack.absolute or common else ():
-        doubts = chi_square_notices(rss[row], dof[row]) if stack.absolute else ()
+        doubts = chi_square_notices(rss[row], dof[row], widened[row]) if stack.absolute else ()
         notices[row] = [*doubts, *common, *notices.get(row, ())]
     return notices, chances

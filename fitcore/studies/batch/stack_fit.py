@@ -5,6 +5,7 @@ also give its covariance.
 """
 
 import numpy as np
+from scipy.special import chdtrc
 
 from fitcore.arrays import Floats, Mask
 from fitcore.errors import InputError
@@ -18,9 +19,9 @@ from fitcore.solvers.search.aliases import is_above_nyquist
 from fitcore.solvers.search.canonical_form import Conventions
 from fitcore.solvers.whiteness import STRUCTURE_LEVEL
 from fitcore.statistics.checks import UNEXPLAINED_BY_WAVES, could_be_chance
-from fitcore.statistics.findings import Finding
+from fitcore.statistics.findings import CHI_SQUARE_LEVEL, Finding
 from fitcore.statistics.residuals import are_exact
-from fitcore.studies.batch.allowances import noise_scores
+from fitcore.studies.batch.allowances import EXTRA_SCATTER, noise_scores
 from fitcore.studies.batch.blanks import are_blank
 from fitcore.studies.batch.curves import Stack
 from fitcore.studies.batch.rows import BatchJob, Rows, are_ordinary, residual_findings
@@ -124,12 +125,19 @@ def _together(
         sound &= ~is_above_nyquist(conventions.sample, conventions, rows.values)
     sound &= ~cancelling(problem, rows.values).any(axis=1)
 
+    refuted = np.zeros(len(sound), bool)
+    if job.finds_noise(stack) and stack.absolute:
+        refuted = chdtrc(rows.dof, rows.rss) < CHI_SQUARE_LEVEL
+        rows.widened[refuted] *= np.sqrt(scatter[refuted, None])
+        rows.allowances[refuted] = EXTRA_SCATTER
+    own = np.ones(len(free), bool)
     notices, chances = residual_findings(
-        stack, free, rows.values, matrix, roots, rows.rss, rows.dof, np.ones(len(free), bool), sound
+        stack, free, rows.values, matrix, roots, rows.rss, rows.dof, own, sound, refuted
     )
     for row, told in notices.items():
         rows.tell(row, told)
-    rows.scores[:] = np.where(exact[:, None], np.nan, noise_scores(stack, matrix, roots))
+    if job.options["noise"] == "auto":
+        rows.scores[:] = np.where(exact[:, None], np.nan, noise_scores(stack, matrix, roots))
     many = np.mean(chances < STRUCTURE_LEVEL) > _MORE_THAN_NOISE
     suspect = (chances < (STRUCTURE_LEVEL if many else _SEARCH_LEVEL)) & bool(structure.nonlinear)
     if conventions and len(structure.nonlinear) > 1 and sound.any():

@@ -31,14 +31,13 @@ from fitcore.solvers.nonlinear.problem import Problem
 from fitcore.solvers.search.minimum import find_minimum
 from fitcore.statistics.criteria import f_test, tied_with_lowest
 from fitcore.statistics.estimate import Estimate
+from fitcore.statistics.findings import CHI_SQUARE_LEVEL
 from fitcore.statistics.noise import Noise
 from fitcore.statistics.sandwich import Sandwich
 from fitcore.studies.comparison.description import describe_comparison
 
 # So many points tell whether one model can draw another's curve.
 _NESTING_POINTS = 300
-# Honest error bars are doubted in one comparison of a thousand.
-_UNLIKELY = 0.001
 # As shares of the range of y: a curve that is drawn exactly, and one that may be after more steps.
 _REPRODUCED, _NEARLY_DRAWN = 1e-9, 1e-4
 # Of y's size, the rounding of a curve that is far from 0.
@@ -187,7 +186,7 @@ def _under_one_noise(group: dict[str, Fit[Model]]) -> dict[str, Fit[Model]]:
 
 def _with_relative_errors(group: dict[str, Fit[Model]]) -> dict[str, Fit[Model]]:
     """If no model comes within the error bars or the counting noise, its size is estimated."""
-    if not all(fit.estimate.chi_square_p < _UNLIKELY for fit in group.values()):
+    if not all(fit.estimate.chi_square_p < CHI_SQUARE_LEVEL for fit in group.values()):
         return group
 
     def relative(estimate: Estimate) -> Estimate:

@@ -96,3 +96,16 @@ def test_the_table_of_intervals_keeps_its_columns_where_only_some_curves_are_wid
         row = dict(zip(grid.headers, grid.rows[3 * at], strict=True))
         assert (row["Textbook error"] is None) == (at == 0)
         assert (row["95% from"], row["95% to"]) == batch.fit(at).estimate.intervals()["a"]
+
+
+@pytest.mark.parametrize(("shared", "count"), [((), 150), (("tau",), 3)])
+def test_error_bars_that_are_too_small_give_way_to_the_scatter(shared, count):
+    x, rows, _ = decays(np.random.default_rng(9), "even", count, 40)
+    options = {"shared": shared, "start": START}
+    batch = fit_many(DECAY, x, rows, sigma=0.02, **options)
+    plain = fit_many(DECAY, x, rows, **options)
+    np.testing.assert_allclose(batch.table.a_stderr[:3], plain.table.a_stderr[:3], rtol=1e-4)
+    assert batch.fit(0).estimate.intervals()["a"] == pytest.approx(
+        plain.fit(0).estimate.intervals()["a"], rel=1e-4
+    )
+    assert "allow for that" in batch.notes[0]
