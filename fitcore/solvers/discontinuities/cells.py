@@ -20,10 +20,11 @@ from fitcore.solvers.linear.blocked_qr import householder, norms
 from fitcore.solvers.nonlinear.levenberg_marquardt import r_factor_at
 from fitcore.solvers.nonlinear.problem import Problem
 
-_MOST_PLANES, _FIRST_WALLS = 6000, 300
+_MOST_PLANES = 6000
 _CELLS_PER_RAY = 150
 _FAR = 30.0  # In sizes of the present cell: where an unbounded cell is cut off.
 _JUMP_RATIO = 10  # A real jump is this many times the change over as long a way beside it.
+_SAME_PLANE = 1e-9  # Gaps that differ by less than this share differ by rounding.
 _THINNEST = 1e-7  # A cell or a singular value below this share is a rounding error.
 
 
@@ -54,7 +55,7 @@ class Cells:
         gaps, normals = gaps / lengths, normals / lengths[:, None]
         # Two tests of one position, such as x < a and x >= a, are one jump.
         order = np.lexsort((gaps, rows))
-        twin = (np.diff(rows[order]) == 0) & (np.diff(gaps[order]) <= 1e-9 * gaps[order][1:])
+        twin = (np.diff(rows[order]) == 0) & (np.diff(gaps[order]) <= _SAME_PLANE * gaps[order][1:])
         kept = order[np.concatenate([[True], ~twin])]
         self.gaps, self.normals, self.changes = gaps[kept], normals[kept], changes[kept]
         unit = self._size()
@@ -144,6 +145,11 @@ class Cells:
         slopes, misfit = self.smooth_part
         return np.asarray(((moves @ slopes.T - misfit) ** 2).sum(axis=-1))
 
+    def change(self, moves: Floats) -> Floats:
+        """The likely change in cost after each move."""
+        paid = (self.gaps + moves @ self.normals.T < 0) @ self.changes
+        return np.asarray(paid + self.smooth_cost(moves) - self.smooth_cost(0 * moves[0]))
+
     def along_rays(self, origin: Floats) -> tuple[Floats, Floats]:
         """A move into each cell that the rays from `origin` pass, and its likely change in cost."""
         gaps = self.gaps + self.normals @ origin
@@ -182,43 +188,3 @@ def _independent(rates: Floats) -> Floats:
     u, singular, _ = np.linalg.svd(householder(rates * inverse).T)
     kept = singular > 1e-13 * singular[0]
     return np.asarray((u[:, kept] / singular[kept] * inverse).T)
-
-
-def nearest_within(gaps: Floats, normals: Floats, target: Floats) -> Floats | None:
-    """The point nearest to `target` with `gaps + normals @ point >= 0`; None if there is none.
-
-    This is Lawson and Hanson's least-distance problem, solved by non-negative least squares. Few
-    walls bind, so it begins with the nearest, and takes in those that the answer crosses.
-    """
-    from scipy.optimize import nnls
-
-    lacking = -(gaps + normals @ target)
-    size = float(lacking.max(initial=0.0))
-    if size <= 0:
-        return target
-    goal, taken = np.eye(len(target) + 1)[-1], _least(gaps, _FIRST_WALLS)
-    while True:
-        walls, needs = normals[taken], lacking[taken]
-        try:
-            weights, length = nnls(np.vstack([walls.T, needs / size]), goal)
-        except (RuntimeError, ValueError):
-            return None
-        if length < _THINNEST:
-            return None
-        binding = weights > 0
-        move = np.linalg.lstsq(walls[binding], needs[binding])[0]
-        room = normals @ move - lacking
-        room[taken] = 0.0
-        if not (crossed := np.flatnonzero(room < 0)).size:
-            return np.asarray(move + target)
-        taken = np.concatenate([taken, crossed[_least(room[crossed], len(taken))]])
-
-
-def _least(values: Floats, count: int) -> Ints:
-    return np.argpartition(values, count)[:count] if len(values) > count else np.arange(len(values))
-
-
-def farthest_within(gaps: Floats, normals: Floats, aim: Floats, inside: Floats) -> Floats:
-    """The corner that lies farthest along `aim`, which is the one nearest to a far point."""
-    found = nearest_within(gaps, normals, inside + 1e4 * aim / (norms(aim) or 1.0))
-    return inside if found is None else found

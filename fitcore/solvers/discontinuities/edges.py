@@ -2,8 +2,7 @@
 
 The cost is flat until a jump passes a point, so derivatives cannot place it. First comes graduated
 optimisation: the jumps are smoothed, and sharpened by stages while the fit follows. A local search
-then hops to the best neighbouring cell until none is better. In place of a standard error comes a
-likelihood-ratio interval: the extent of the cells that fit about as well.
+then hops to the best neighbouring cell until none is better.
 """
 
 from dataclasses import replace
@@ -14,10 +13,12 @@ from fitcore.arrays import Floats
 from fitcore.formula.calculus import SOFTNESS, softened
 from fitcore.progress import Progress, silent
 from fitcore.sampling import scattered_rows
-from fitcore.solvers.covariance import Covariance
-from fitcore.solvers.discontinuities.cells import Cells, farthest_within, nearest_within
+from fitcore.solvers.discontinuities.cells import Cells
+from fitcore.solvers.discontinuities.intervals import with_edges
+from fitcore.solvers.discontinuities.neighbours import MOST_HOPS, WORTH_A_HOP, neighbours, walked
 from fitcore.solvers.discontinuities.zoom import Zoom
 from fitcore.solvers.linear.blocked_qr import householder, norms
+from fitcore.solvers.linear.inequalities import farthest_within, nearest_within
 from fitcore.solvers.nonlinear.batched_levenberg_marquardt import Members, screen
 from fitcore.solvers.nonlinear.levenberg_marquardt import Solution, solve_holding, solve_local
 from fitcore.solvers.nonlinear.multistart import Stage
@@ -27,10 +28,9 @@ FIRST_SOFTNESS = 0.25  # So wide a jump is felt from anywhere in the data.
 _LAST_SOFTNESS = 0.3  # In gaps between points: no sharper jump has a slope to follow.
 _FEWEST_ROWS, _ROWS_ON_A_JUMP = 2000, 100  # A sample needs so many to place a softened jump.
 _ZOOMED_ROWS = 10_000  # So many fix all but the jumps, which only the rows beside them can improve.
-_TIED_CHI_SQUARE = 7.35  # Siegmund's 95% limit of the likelihood ratio for the place of a change.
-_WORTH_A_HOP = 0.01  # A smaller gain in χ² means nothing, and could make the hops cycle.
+_STILL_RIVAL = 1.1  # Once the jumps are sharp, a start that costs so many times the best is out.
+_ROUNDING = 1e-12  # Residuals below this share of y cannot tell two cells apart.
 _SAME_CELL = 1e-6  # Within a cell, the cost is found to this share.
-_MOST_HOPS, _SCREENED_VALUES = 20, 400_000
 
 
 def soft(problem: Problem, softness: float = FIRST_SOFTNESS) -> Problem:
@@ -70,7 +70,7 @@ def sharpen(problem: Problem, starts: Floats, progress: Progress) -> Floats:
         if not found.cost.size:
             break
         # Sharper edges tell the starts apart, so the clearly worse ones drop out as it goes.
-        values = found.values[found.cost <= found.cost[0] * (1.1 + 4 * softness)]
+        values = found.values[found.cost <= found.cost[0] * (_STILL_RIVAL + 4 * softness)]
         if stage >= len(stages) - 3:
             trail.append(values)
     outcome = screen(problem, np.concatenate(trail))
@@ -91,38 +91,30 @@ def place_edges(problem: Problem, values: Floats, progress: Progress) -> Solutio
     cells = Cells(problem, values)
     if not cells.hard.any():
         return solve_local(problem, values, progress)
-    for _ in range(_MOST_HOPS):
+    for _ in range(MOST_HOPS):
         solution = _settled(cells, progress)
         cells = Cells(problem, solution.values)
         if not cells.hard.any() or solution.cost == np.inf:
             return solve_local(problem, solution.values, progress)
         variance = solution.cost / problem.spare
-        moves, others = _neighbours(cells, np.zeros(len(cells.axes)), variance)
-        if not others.cost.min() < solution.cost - _WORTH_A_HOP * variance - _rounding(problem):
+        moves, costs = neighbours(cells, np.zeros(len(cells.axes)), solution.cost, variance)
+        worthwhile = solution.cost - WORTH_A_HOP * variance - _rounding(problem)
+        if not costs.min() < worthwhile:
             break
-        better = Cells(problem, others.values[np.argmin(others.cost)])
+        move = walked(cells, moves[np.argmin(costs)], solution.cost, variance)
+        if not (hop := screen(problem, cells.at(move[None]))).cost[0] < worthwhile:
+            break
+        better = Cells(problem, hop.values[0])
         if not better.hard.any():
             break
         settled, cells = cells, better
     else:
         cells = settled
-    # How far each parameter goes with a move: a smooth one follows, and a hard one leads.
-    jacobian, root = cells.r_factor[:, :-1], solution.covariance.root
-    drag = (jacobian @ root).T @ jacobian @ cells.axes.T
-    ends = _ends(cells, cells.axes.T - root @ drag, moves, others, solution.cost, variance)
-    reach = np.vstack([cells.at(ends), solution.values])
-    edges = {
-        problem.free[at]: (float(reach[:, at].min()), float(reach[:, at].max()))
-        for at in np.flatnonzero(cells.hard & solution.held)
-    }
-    noise = np.sqrt(max(variance, 1e-8 * _rounding(problem), 1e-300))
-    return replace(
-        solution, covariance=_widened(solution.covariance, drag @ ends.T / noise), edges=edges
-    )
+    return with_edges(solution, cells, moves, costs)
 
 
 def _rounding(problem: Problem) -> float:
-    return (1e-12 * problem.size) ** 2
+    return (_ROUNDING * problem.size) ** 2
 
 
 def _settled(cells: Cells, progress: Progress) -> Solution:
@@ -158,63 +150,3 @@ def _best_move(cells: Cells) -> Floats:
         found = nearest_within(room / lengths, normals @ back / lengths[:, None], target)
         move = move if found is None else move + back @ found
     return np.asarray(move)
-
-
-def _neighbours(cells: Cells, origin: Floats, variance: float) -> tuple[Floats, Members]:
-    """Moves into the cells around `origin` that promise to fit well, and how well they do."""
-    moves, change = cells.along_rays(origin)
-    order = np.argsort(change)
-    order = order[change[order] <= 4 * _TIED_CHI_SQUARE * variance]
-    most = int(np.clip(_SCREENED_VALUES // len(cells.problem), 4, 150))
-    if len(order) > most:
-        order = order[np.unique((np.linspace(0, 1, most) ** 2 * (len(order) - 1)).astype(np.intp))]
-    moves = np.vstack([origin, moves[order], *_clear_points_placed(cells, variance)])
-    return moves, screen(cells.problem, cells.at(moves))
-
-
-def _clear_points_placed(cells: Cells, variance: float) -> list[Floats]:
-    """A move that puts each point on the side where it clearly belongs: rays miss a thin cell."""
-    clear = np.abs(cells.changes) > _TIED_CHI_SQUARE * variance
-    side = np.sign(cells.changes[clear])
-    if (side > 0).all():
-        return []
-    gaps, normals = cells.gaps[clear] * side, cells.normals[clear] * side[:, None]
-    found = nearest_within(gaps - 1e-4, normals, np.zeros(len(cells.axes)))
-    return [] if found is None else [found]
-
-
-def _ends(
-    cells: Cells, aims: Floats, moves: Floats, others: Members, cost: float, variance: float
-) -> Floats:
-    """The moves that go farthest along each aim, and against it, and still fit."""
-    allowance = _TIED_CHI_SQUARE * variance
-    tied = np.vstack([moves[:1], moves[others.cost <= cost + allowance]])
-    aims = aims[aims.any(axis=1) & np.isfinite(aims).all(axis=1)]
-    aims = np.vstack([aims, -aims])
-    if len(cells.axes) > 1:
-        for _ in range(2):
-            for origin in tied[np.unique(np.argmax(aims @ tied.T, axis=1))]:
-                if origin.any():
-                    moves, others = _neighbours(cells, origin, variance)
-                    tied = np.vstack([tied, moves[others.cost <= cost + allowance]])
-    slopes, misfit = cells.smooth_part
-    sizes = np.tile(norms(slopes), 2)
-    room = np.sqrt(misfit @ misfit + allowance) + np.concatenate([-misfit, misfit])
-    ends = []
-    for aim, inside in zip(aims, tied[np.argmax(aims @ tied.T, axis=1)], strict=True):
-        gaps, normals = cells.walls(inside)
-        gaps = np.concatenate([gaps, room / sizes + 1e-9])
-        normals = np.vstack([normals, np.vstack([slopes, -slopes]) / sizes[:, None]])
-        ends.append(farthest_within(gaps, normals, aim, inside))
-    return np.array(ends)
-
-
-def _widened(covariance: Covariance, play: Floats) -> Covariance:
-    """The smooth parameters' covariance, with the `play` (in standard errors) of the edges."""
-    if not play.any() or not np.isfinite(play).all():
-        return covariance
-    # Scaled so that two standard errors take each parameter to its farthest end.
-    shifts = covariance.root @ play
-    share = np.nanmax(np.abs(shifts).max(axis=1) / norms(shifts), initial=0.0) / 2
-    parts = np.vstack([np.eye(covariance.rank), play.T * share])
-    return replace(covariance, root=covariance.root @ householder(parts.T).T)

@@ -26,6 +26,8 @@ _LEVEL = "<level>"
 _MOST_ROWS = 8192
 _TARGET_ROWS = 200
 _FILTER_PASSES = 3
+# As shares of the peak power: the noise that the filter assumes, and what keeps every band open.
+_NOISE_SHARE, _LEAST_POWER = 0.02, 1e-4
 _PLANES = 3
 # Cells in the periodogram of several variables.
 _MOST_CELLS = 1 << 18
@@ -77,7 +79,7 @@ def _analytic_phases(data: Problem) -> Iterator[Problem]:
     for _ in range(_FILTER_PASSES):
         power = np.convolve(np.abs(spectrum) ** 2, np.hanning(9), "same")
         # Uneven points spread a floor of false power over all frequencies.
-        power = np.maximum(power - 2 * np.median(power), 0) / (power.max() or 1.0) + 1e-4
+        power = np.maximum(power - 2 * np.median(power), 0) / (power.max() or 1.0) + _LEAST_POWER
         spectrum = _wiener_filtered(counts, sums, np.sqrt(power))
         analytic = np.fft.ifft(spectrum, size)
         phase = np.unwrap(np.angle(analytic[: cells[-1] + 1]))[cells]
@@ -91,7 +93,7 @@ def _wiener_filtered(counts: Any, sums: Any, amplitude: Floats) -> Any:
     def shaped(values: Floats) -> Floats:
         return np.fft.irfft(amplitude * np.fft.rfft(values))
 
-    noise = 0.02 * counts.mean()
+    noise = _NOISE_SHARE * counts.mean()
     system = LinearOperator(
         (len(counts),) * 2, lambda u: shaped(counts * shaped(u)) + noise * u, dtype=np.float64
     )

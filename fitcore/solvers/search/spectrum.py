@@ -13,6 +13,7 @@ from fitcore.sampling import strided_rows
 _MOST_CELLS = 1 << 22
 # Gaps this coherent differ from whole steps by about 7% of one.
 _GRID_COHERENCE = 0.9
+_OFF_GRID = 0.1  # In cells: points that stray further from their grid get a finer one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ def periodogram(x: Floats, y: Floats, reach: float = 1.0) -> Spectrum:
     padding = 4 if len(x) < 100_000 else 2
     if regular:
         cell, highest = span / max(1, round(gaps)), np.pi / step
-        if np.abs((x[strided_rows(len(x), 64)] - x[0]) / cell % 1 - 0.5).min() < 0.4:
+        if np.abs((x[strided_rows(len(x), 64)] - x[0]) / cell % 1 - 0.5).min() < 0.5 - _OFF_GRID:
             cell /= 4
     else:
         highest = np.pi / step * reach

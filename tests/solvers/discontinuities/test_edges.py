@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fitcore import derive, fit_formula
 from fitcore.formula import evaluate_expression
-from fitcore.solvers.discontinuities.cells import farthest_within, nearest_within
+from fitcore.solvers.discontinuities.intervals import edges_at
 
 STEP = "a*step(x - x0) + c"
 JUMPING = {
@@ -75,19 +75,6 @@ def test_bounds_cut_an_edges_interval_and_derived_values_follow():
     assert (inverse.lower, inverse.upper) == pytest.approx((1 / 5, 1 / 4.6))
 
 
-@given(seed=st.integers(0, 999), size=st.integers(1, 4))
-def test_corners_agree_with_linear_programming(seed, size):
-    from scipy.optimize import linprog
-
-    rng = np.random.default_rng(seed)
-    normals = np.vstack([rng.normal(size=(20, size)), np.eye(size), -np.eye(size)])
-    gaps, aim = rng.uniform(0.1, 2, len(normals)), rng.normal(size=size)
-    corner = farthest_within(gaps, normals, aim, np.zeros(size))
-    best = -linprog(-aim, -normals, gaps, bounds=(None, None)).fun
-    assert corner @ aim == pytest.approx(best, abs=1e-3)
-    assert nearest_within(-gaps, normals, np.zeros(size)) is None
-
-
 @pytest.mark.parametrize("noise", [0.1, 1.0])
 def test_a_step_among_many_rows_is_at_the_best_of_all_splits(noise):
     x, y = noisy(STEP, JUMPING[STEP], noise, 1, 40_000)
@@ -106,9 +93,14 @@ def test_jumps_among_many_rows_fit_as_well_as_the_truth(formula):
     assert fit.rss <= np.sum((y - evaluate_expression(formula, {"x": x, **truth})) ** 2)
 
 
-@given(seed=st.integers(0, 999))
-def test_the_nearest_point_heeds_walls_that_are_far_from_the_origin(seed):
-    rng = np.random.default_rng(seed)
-    behind = np.column_stack([np.ones(2000), rng.uniform(-0.1, 0.1, 2000)])
-    gaps, normals = np.append(rng.uniform(1, 2, 2000), [5, 3]), np.vstack([behind, -np.eye(2)])
-    assert nearest_within(gaps, normals, rng.uniform(6, 9, 2)) == pytest.approx([5, 3])
+@pytest.mark.parametrize("count", [300, 20_000])
+@pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
+def test_a_steps_interval_holds_the_splits_within_siegmunds_limit(count, level):
+    x, y = noisy(STEP, JUMPING[STEP], 1.5, 1, count)
+    below, counts = np.cumsum(y)[:-1], np.arange(1, len(y))
+    costs = y @ y - below**2 / counts - (y.sum() - below) ** 2 / counts[::-1]
+    limit = -2 * np.log(1 - np.sqrt(level)) / (count - 3)
+    tied = np.flatnonzero(costs <= costs.min() * (1 + limit))
+    fit = fit_formula(STEP, x, y, start={"a": 1, "x0": x[costs.argmin()] + 1e-9, "c": 0})
+    ends = edges_at(fit.estimate.edges, level)["x0"]
+    assert ends == pytest.approx((x[tied[0]], x[tied[-1] + 1]))
