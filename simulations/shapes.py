@@ -125,7 +125,7 @@ def study(name: str, seeds: range) -> Iterator[tuple[bool, float]]:
     for seed in seeds:
         x, y, truth = make_points(name, seed)
         began = time.process_time()
-        fit = fitcore.fit_implicit(FAMILIES[name][0], x, y)
+        fit = fitcore.fit_implicit(FAMILIES[name][0], x, y, correct_bias=False)
         seconds = time.process_time() - began
-        floor = fitcore.fit_implicit(FAMILIES[name][0], x, y, start=truth).rss
+        floor = fitcore.fit_implicit(FAMILIES[name][0], x, y, start=truth, correct_bias=False).rss
         yield fit.converged and fit.rss <= floor * (1 + 1e-4), seconds

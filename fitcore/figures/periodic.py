@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _SHOWN_HARMONICS = 12
 _FEW_CYCLES = 30
+_MOST_DECAY = 3  # In decay times: past this, undoing the decay would only magnify noise.
 # Each cycle needs about 24 points to look smooth when it is zoomed in on.
 _MOST_DRAWN_CYCLES = MAX_CURVE_POINTS // 24
 
@@ -102,10 +103,9 @@ def folded_figure(fit: WaveformFit) -> Figure:
     def undamped(x: Floats, y: Floats) -> Floats:
         if "tau" not in params:
             return y
-        # Where the wave has died away, this would only magnify noise.
         decay = np.clip((x - data.x_range[0]) / params["tau"], -50, 50)
         magnified = params["c"] + (y - params["c"]) * np.exp(decay)
-        return np.where(decay - decay.min() < 3, magnified, np.nan)
+        return np.where(decay - decay.min() < _MOST_DECAY, magnified, np.nan)
 
     first = np.floor((data.x_range[0] - fit.origin) * fit.frequency)
 

@@ -18,6 +18,8 @@ from fitcore.formula.calculus import expanded
 from fitcore.formula.equations import ImplicitEquation, parse_equation
 from fitcore.models.assemble import checked_loss
 from fitcore.models.shapes import algebraic as algebraic_fits
+from fitcore.models.shapes.arcs import has_size, judged
+from fitcore.models.shapes.bias import without_bias
 from fitcore.models.shapes.distances import (
     estimate_from,
     least_median,
@@ -26,10 +28,7 @@ from fitcore.models.shapes.distances import (
 )
 from fitcore.models.shapes.locus import PATIENCE, DistanceProblem, EllipseLocus
 from fitcore.models.shapes.result import Frame, Kind, ShapeFit
-from fitcore.notices import Notice
 from fitcore.progress import Progress, silent
-from fitcore.results.rounding import with_error
-from fitcore.solvers.linear.least_squares import Columns, solve_linear
 from fitcore.solvers.nonlinear.levenberg_marquardt import Solution, solve_local
 from fitcore.solvers.nonlinear.problem import Problem
 from fitcore.statistics.estimate import Estimate
@@ -40,14 +39,9 @@ ELLIPSE = (
     " + (((y - yc)*cos(angle) - (x - xc)*sin(angle))/b)^2 = 1"
 )
 _NAMES = {"circle": ("xc", "yc", "r"), "ellipse": ("xc", "yc", "a", "b", "angle")}
-# In sizes of the data. An ellipse that grows past this is on its way to a parabola.
-_ENDLESS = 2000.0
-# In standard errors. So small a bias takes under half a point from the coverage of a 95% interval.
-_NEGLIGIBLE = 0.2
-# In radii. Beyond this the points are a blob, and the series for the bias fails.
-_LARGEST_BIAS = 0.1
-# As `_relative_reach`. The true interval's two arms then differ by a fifth, and by nearly half.
-_LOPSIDED, _LOOSE = 0.1, 0.3
+# A fit whose errors, for a single point, are below this share of its size has no rival.
+_CLEAR = 0.2
+_COLLINEAR = 1e-14  # In sizes of the coordinates: no further from a line than rounding.
 
 
 def fit_circle(
@@ -69,8 +63,7 @@ def fit_circle(
     noise has clearly enlarged it.
     """
     data = plane_points(x, y, sigma=sigma, weights=weights, x_sigma=x_sigma, noise=noise)
-    fit = _fit("circle", data, checked_loss(loss), progress)
-    return _without_bias(fit) if correct_bias else fit
+    return _fit("circle", data, checked_loss(loss), correct_bias, progress)
 
 
 def fit_ellipse(
@@ -82,14 +75,17 @@ def fit_ellipse(
     x_sigma: Any = None,
     noise: str = "auto",
     loss: str | None = None,
+    correct_bias: bool = True,
     progress: Progress = silent,
 ) -> ShapeFit:
     """The nearest ellipse: centre `xc`, `yc`, half axes `a` ≥ `b`, and the `angle` of `a`."""
     data = plane_points(x, y, sigma=sigma, weights=weights, x_sigma=x_sigma, noise=noise)
-    return _fit("ellipse", data, checked_loss(loss), progress)
+    return _fit("ellipse", data, checked_loss(loss), correct_bias, progress)
 
 
-def _fit(kind: Kind, data: Dataset, loss: str | None, progress: Progress) -> ShapeFit:
+def _fit(
+    kind: Kind, data: Dataset, loss: str | None, correct_bias: bool, progress: Progress
+) -> ShapeFit:
     equation = parse_equation(CIRCLE if kind == "circle" else ELLIPSE)
     with np.errstate(all="ignore"):
         frame = _frame(data)
@@ -100,58 +96,9 @@ def _fit(kind: Kind, data: Dataset, loss: str | None, progress: Progress) -> Sha
         if kind == "ellipse":
             estimate = _long_axis_first(estimate)
         values = np.array(list(estimate.params.values()))
-        estimate = _judged(kind, _out_of_frame(estimate, frame), frame)
-    return ShapeFit(kind, equation, data, estimate, problem.locus(values), frame, problem, values)
-
-
-def _without_bias(fit: ShapeFit) -> ShapeFit:
-    """Noise of variance v along a circle carries a point outwards by v/2r, however many there are.
-
-    The circle is moved back where that matters beside its error, and the scatter is only noise.
-    """
-    estimate, data, radius = fit.estimate, fit.data, fit.params["r"]
-    if fit.failed or not fit.dof:
-        return fit
-    inverse_sigma = estimate.noise.whitened(np.ones(len(data)))
-    weights = (inverse_sigma / inverse_sigma.max()) ** 2 * (
-        estimate.robustness.weights if estimate.robustness else 1.0
-    )
-    # The size of the noise comes from the scatter, which holds even if the error bars are wrong.
-    noise = (
-        estimate.residual_sd if estimate.robustness else fit.rmse * math.sqrt(len(data) / fit.dof)
-    )
-    variances = (noise / inverse_sigma) ** 2
-    rough = np.average(variances, weights=weights) / 2 / radius
-    if data.x_sigma is None and rough < _NEGLIGIBLE * fit.stderr["r"]:
-        return fit
-    rays = np.exp(1j * np.arctan2(data.y - fit.params["yc"], data.x - fit.params["xc"]))
-    if data.x_sigma is not None and data.sigma is not None:
-        along = (rays.imag * data.x_sigma) ** 2 + (rays.real * data.sigma) ** 2
-        # Unlike errors also tie a point's weight, which follows its angle, to its distance.
-        covariance = rays.real * rays.imag * (data.sigma**2 - data.x_sigma**2)
-        variances = noise**2 * (along - (2 * covariance * inverse_sigma) ** 2)
-    # The second term is from the Rice distribution, for noise that is judged by the scatter.
-    outwards = variances / 2 / radius * (1 + 1.25 * variances / radius**2)
-    columns = np.array([rays.real, rays.imag, np.ones(len(data))])
-    shift = solve_linear(Columns(columns), outwards, np.sqrt(weights)).coefficients[0]
-    matters = _NEGLIGIBLE * fit.stderr["r"] <= shift[2] <= _LARGEST_BIAS * radius
-    if not matters or not _relative_reach(estimate, "r") < 1 or fit.leaves_pattern:
-        return fit
-    values = fit.minimum - shift / fit.frame.unit
-    message = (
-        f"Noise in both x and y makes a least-squares circle too large, so r is corrected by "
-        f"{-shift[2]:.2g}. If the scatter is only along the radius, take the plain value, "
-        f"{with_error(radius, fit.stderr['r'])}."
-    )
-    corrected = replace(
-        estimate,
-        params={
-            name: fit.params[name] - float(by) for name, by in zip(fit.params, shift, strict=True)
-        },
-        residuals=fit.problem.residuals(values) * fit.frame.unit,
-        findings=(Notice("bias_corrected", message), *estimate.findings),
-    )
-    return replace(fit, estimate=corrected, locus=fit.problem.locus(values), bias_corrected=True)
+        estimate = judged(kind, _out_of_frame(estimate, frame), frame.unit)
+    fit = ShapeFit(kind, equation, data, estimate, problem.locus(values), frame, problem, values)
+    return without_bias(fit) if correct_bias and has_size(estimate) else fit
 
 
 def _frame(data: Dataset) -> Frame:
@@ -195,7 +142,7 @@ def _check(kind: Kind, problem: Problem, frame: Frame) -> None:
     along = x if np.ptp(x) >= np.ptp(y) else y
     first, last = along.argmin(), along.argmax()
     aside = (x - x[first]) * (y[last] - y[first]) - (y - y[first]) * (x[last] - x[first])
-    if np.abs(aside).max() <= 1e-14 * (1 + max(abs(frame.x), abs(frame.y)) / frame.unit):
+    if np.abs(aside).max() <= _COLLINEAR * (1 + max(abs(frame.x), abs(frame.y)) / frame.unit):
         raise InputError(
             f"The points are collinear: they lie on one straight line, so no {kind} fits them. "
             "Fit a line, or check the columns."
@@ -223,7 +170,7 @@ def _is_clear(sample: Problem, solution: Solution) -> bool:
     """Whether the shape is fixed so well that no other minimum can be a rival."""
     noise = math.sqrt(solution.cost / sample.spare)
     errors = solution.covariance.stderr[:4] * noise * math.sqrt(len(sample))
-    return bool(solution.converged and errors.max() < 0.2 * np.abs(solution.values[2:4]).min())
+    return bool(solution.converged and errors.max() < _CLEAR * np.abs(solution.values[2:4]).min())
 
 
 def _others(kind: Kind, x: Floats, y: Floats) -> Iterable[Floats]:
@@ -265,44 +212,3 @@ def _out_of_frame(estimate: Estimate, frame: Frame) -> Estimate:
             robustness, noise=robustness.noise * unit, variance=robustness.variance * unit * unit
         ),
     )
-
-
-def _relative_reach(estimate: Estimate, name: str) -> float:
-    """Half the 95% interval of a size, over that size. At 1, the curvature may be zero."""
-    reach = estimate.multiplier() * estimate.stderr[name] if estimate.dof else 0.0
-    return reach / estimate.params[name]
-
-
-def _judged(kind: Kind, estimate: Estimate, frame: Frame) -> Estimate:
-    """With what the user must know of an arc that is too short or too straight."""
-    name = "r" if kind == "circle" else "a"
-    size, share = estimate.params[name], _relative_reach(estimate, name)
-    notice = None
-    if kind == "ellipse" and (size > _ENDLESS * frame.unit or not estimate.converged):
-        message = (
-            "The ellipse grows without end: a parabola, a hyperbola or a line fits these points "
-            "better than any ellipse. Try a circle, or the equation of a general conic."
-        )
-        notice, estimate = (
-            Notice("no_ellipse", message, "warning"),
-            replace(estimate, converged=False),
-        )
-    elif kind == "circle" and not share < 1:
-        message = (
-            "The points are nearly collinear: a straight line fits about as well, so the radius "
-            "has no upper limit and the centre may be on either side. Measure a longer arc."
-        )
-        notice = Notice("collinear", message, "warning")
-    elif kind == "circle" and share > _LOPSIDED:
-        message = (
-            "The points fix the curvature better than the radius, whose 95% interval is lopsided: "
-            f"{size / (1 + share):.4g} to {size / (1 - share):.4g}. A longer arc helps most."
-        )
-        notice = Notice("short_arc", message)
-    elif not share < _LOOSE:
-        message = (
-            "The points fix the ellipse only loosely, so its errors are rough, and much larger "
-            "ellipses may fit as well. Measure more of the way round, or fit a circle."
-        )
-        notice = Notice("short_arc", message, "warning")
-    return replace(estimate, findings=(notice, *estimate.findings)) if notice else estimate

@@ -1,4 +1,4 @@
-"""The descriptions of shapes and waveforms."""
+"""The description of a shape."""
 
 from __future__ import annotations
 
@@ -38,9 +38,12 @@ def describe_shape(fit: ShapeFit, level: float) -> Description:
         return base
     base = replace(base, values={**base.values, "measures": {}})
     method = method_sentence(fit.estimate, _SUBJECTS.get(fit.kind, f"The curve {text}"), level)
-    method += " The radius was corrected for the bias σ²/2r." * fit.bias_corrected
+    method += (
+        " It was corrected for the bias σ²/2r that noise gives a curve of radius r."
+        * fit.bias_corrected
+    )
     if fit.kind != "implicit":
-        base = with_measures(with_meanings(base, _MEANINGS), fit.measures)
+        base = with_measures(with_meanings(base, _MEANINGS), fit.measures_at(level))
     return replace(
         base,
         title=f"{fit.kind.capitalize()} fit",

@@ -71,7 +71,7 @@ def estimate_from(
     """Solve on all the points. Values and residuals are in the problem's own coordinates."""
     points, robustness = data, None
     if data.x_sigma is not None:
-        across = _errors_across(problem, data, start)
+        across = errors_across(problem, data, start)
         points = replace(data, sigma=across, absolute=data.absolute or data.sigma is None)
         problem = replace(problem, inverse_sigma=points.inverse_sigma)
 
@@ -101,7 +101,7 @@ def estimate_from(
     )
 
 
-def _errors_across(problem: DistanceProblem, data: Dataset, values: Floats) -> Floats:
+def errors_across(problem: DistanceProblem, data: Dataset, values: Floats) -> Floats:
     """Each point's error at right angles to the curve, where x and y have errors of their own."""
     assert data.x_sigma is not None
     if data.sigma is None:

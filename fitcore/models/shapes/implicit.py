@@ -16,6 +16,7 @@ from fitcore.formula.equations import parse_equation
 from fitcore.formula.tree import ZERO
 from fitcore.models.assemble import checked_loss
 from fitcore.models.formula.constraints import Bounds, Values, constrained_curve
+from fitcore.models.shapes.bias import without_bias
 from fitcore.models.shapes.distances import estimate_from, least_median, plane_points, sample_of
 from fitcore.models.shapes.implicit_starts import find_curve, through_subsets
 from fitcore.models.shapes.locus import PATIENCE, DistanceProblem
@@ -31,6 +32,8 @@ _MOST_PIVOTS = 6
 _FIRM = 5
 # Misfits within these factors are one minimum. A median is far noisier than a sum of squares.
 _SAME_SQUARES, _SAME_MEDIAN = 1.001, 1.2
+# Rounding alone gives distances of this share of the coordinates, and changes of this share in F.
+_ROUNDING, _UNCHANGED = 1e-12, 1e-10
 
 
 def fit_implicit(
@@ -46,6 +49,7 @@ def fit_implicit(
     x_sigma: Any = None,
     noise: str = "auto",
     loss: str | None = None,
+    correct_bias: bool = True,
     progress: Progress = silent,
 ) -> ShapeFit:
     """Fit an equation such as "x^2/a^2 + y^2/b^2 = 1". Start values are optional.
@@ -90,9 +94,10 @@ def fit_implicit(
         unit_covariance=estimate.unit_covariance.mapped(chosen),
         fixed=tuple(name for name in params if name in problem.constants),
     )
-    return ShapeFit(
+    fit = ShapeFit(
         "implicit", parsed, data, estimate, problem.locus(values), Frame(), problem, values
     )
+    return without_bias(fit) if correct_bias else fit
 
 
 def _no_curve() -> InputError:
@@ -156,7 +161,7 @@ def _with_scale_fixed(
     if not trials:
         raise _no_curve()
     size = np.hypot(*(np.abs(column).max() for column in sample.columns.values()))
-    rounding = _misfit_floor(sample, 1e-12 * size, loss)
+    rounding = _misfit_floor(sample, _ROUNDING * size, loss)
     limit = min(trial[0] for trial in trials) * (_SAME_MEDIAN if loss else _SAME_SQUARES) + rounding
     _, _, at, values = min(trials, key=lambda trial: (trial[0] > limit, not trial[1], trial[2]))
     problem, name = holding(problem, at), problem.free[at]
@@ -175,9 +180,10 @@ def _misfit_floor(sample: DistanceProblem, distance: float, loss: str | None) ->
 def _conventional(sample: DistanceProblem, values: Floats, given: Mapping[str, float]) -> Floats:
     """Positive sizes and small angles, wherever that leaves F as it is."""
     x, y = sample.columns.values()
+    # Beside the curve, where F is not zero.
     x, y = x + 0.13 * np.ptp(x), y + 0.29 * np.ptp(y)
     level = sample.locus(values).level(x, y)
-    allowed = 1e-10 * np.nanmax(np.abs(level), initial=0.0)
+    allowed = _UNCHANGED * np.nanmax(np.abs(level), initial=0.0)
     for at, name in enumerate(sample.free):
         for value in () if name in given else (abs(values[at]), math.remainder(values[at], np.pi)):
             trial = np.where(np.arange(len(values)) == at, value, values)

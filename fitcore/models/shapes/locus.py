@@ -25,7 +25,11 @@ PATIENCE = 25
 """Steps of a descent per parameter. Each is dear, and a curve that needs more is running away."""
 
 _MOST_STEPS = 20
-_LONGEST_TURN = 0.5
+_LONGEST_TURN = 0.5  # In radians: a longer step along the tangent would fly off a sharp bend.
+# Steps, in shares of a point's distance. After the first, Newton's method has eight digits of it;
+# after the second, the foot is near enough to be trusted.
+_SETTLED, _FOUND = 1e-4, 0.01
+_PLAIN = 0.1  # If the first step gives the distance to this share, F is nearly linear on the way.
 _ROUGH_GRID, _FINE_GRID = 80, 600
 
 
@@ -117,13 +121,12 @@ class Locus:
             distance = nx * dx + ny * dy + height
             turn = np.clip(distance * shear, -1, 1) * height
             along = (nx * dy - ny * dx + turn) / np.maximum(1 + distance * bend, 0.2)
-            # A longer step along the tangent would fly off a sharp bend.
             reach = np.minimum(_LONGEST_TURN / np.abs(bend), stride * size * 0.7**count)
             along = np.clip(along, -reach, reach)
             u[rows] -= nx * height + ny * along
             v[rows] += nx * along - ny * height
             step = np.abs(along) + np.abs(height)
-            going = step > 1e-4 * np.abs(distance) + rounding
+            going = step > _SETTLED * np.abs(distance) + rounding
             if not count:
                 first = distance + np.zeros(len(x))
             elif count > 3:
@@ -134,8 +137,8 @@ class Locus:
             if count and going.mean() < 0.5:
                 rows = np.arange(len(x))[rows][going]
         slack = 1e-6 * size
-        found = moved <= 0.01 * np.abs(distances) + slack
-        return u, v, found, np.abs(distances - first) <= 0.1 * np.abs(distances) + slack
+        found = moved <= _FOUND * np.abs(distances) + slack
+        return u, v, found, np.abs(distances - first) <= _PLAIN * np.abs(distances) + slack
 
     def _try_from_trace(self, x: Floats, y: Floats, u: Floats, v: Floats, rows: Ints) -> None:
         if self._traced is None:

@@ -13,9 +13,9 @@ from fitcore.dataset import Dataset
 from fitcore.errors import InputError
 from fitcore.formula.equations import ImplicitEquation
 from fitcore.models.estimated import Estimated
-from fitcore.models.measures import Measure, shape_measures
+from fitcore.models.measures import DEGREES, Measure, measured
 from fitcore.models.shapes.description import describe_shape
-from fitcore.models.shapes.locus import DistanceProblem, Locus, box_around
+from fitcore.models.shapes.locus import DistanceProblem, Feet, Locus, box_around
 from fitcore.notices import Notice, warnings_first
 from fitcore.results.description import USUAL_LEVEL, Description
 from fitcore.sampling import scattered_rows
@@ -79,7 +79,30 @@ class ShapeFit(Estimated):
     @cached_property
     def measures(self) -> dict[str, Measure]:
         """The place and size of a circle or an ellipse, with errors and units."""
-        return shape_measures(self, self.kind, self.data)
+        return self.measures_at(USUAL_LEVEL)
+
+    def measures_at(self, level: float) -> dict[str, Measure]:
+        """The `measures` at any confidence level. Lengths have a unit only if x and y share it."""
+        data = self.data
+        unit = data.x_axis.unit if data.x_axis.unit == data.y_axis.unit else ""
+        length, area = (1.0, unit), (1.0, f"{unit}²" if unit else "")
+        if self.kind == "implicit":
+            return {}
+        rows = {
+            "xc": ("Centre x", "xc", (1.0, data.x_axis.unit)),
+            "yc": ("Centre y", "yc", (1.0, data.y_axis.unit)),
+        }
+        if self.kind == "circle":
+            rows |= {"radius": ("Radius", "r", length), "diameter": ("Diameter", "2*r", length)}
+        else:
+            rows |= {
+                "long_axis": ("Half the long axis", "a", length),
+                "short_axis": ("Half the short axis", "b", length),
+                "tilt": ("Tilt", "angle", DEGREES),
+                "eccentricity": ("Eccentricity", "sqrt(1 - (b/a)^2)", (1.0, "")),
+                "area": ("Area", "pi*a*b", area),
+            }
+        return measured(self, rows, level)
 
     def unit_errors(self) -> Floats:
         problem, steps = replace(self.problem, inverse_sigma=None), self.steps
@@ -139,7 +162,9 @@ class ShapeFit(Estimated):
 
     def positions(self, rows: Ints | slice = slice(None)) -> Floats:
         """Where points lie along the curve: degrees around the centre, or else length along it."""
-        x, y = self.data.x[rows], self.data.y[rows]
+        return self._along(self.data.x[rows], self.data.y[rows])
+
+    def _along(self, x: Floats, y: Floats) -> Floats:
         if self.kind != "implicit":
             centre, _, size, _ = self._ellipse
             # The count starts opposite the middle of an arc, which so stays in one piece.
@@ -165,7 +190,8 @@ class ShapeFit(Estimated):
                 "errors are too small. Look at the residual plot, and try another shape."
             )
             notices.append(Notice(Finding.RESIDUAL_STRUCTURE.value, message, "warning"))
-        if shift := self._curvature_bias():
+        shift, in_errors = self.curvature_bias
+        if in_errors > _HARMFUL_BIAS and not self.bias_corrected:
             message = (
                 "The scatter is large for so tight a curve. If it is noise in both x and y, it "
                 f"moves the best fit outwards by about {shift:.2g}, which the errors do not cover."
@@ -183,30 +209,44 @@ class ShapeFit(Estimated):
         return (rows, weights) if scattered and self.dof and not self.failed else None
 
     @cached_property
+    def _feet(self) -> Feet:
+        """Those of the checked rows, in `frame`."""
+        assert self._scatter
+        rows = self._scatter[0]
+        return self.locus.feet(*self.frame.into(self.data.x[rows], self.data.y[rows]))
+
+    def _foot_angles(self) -> Floats:
+        """A point's own angle moves with its distance from an ellipse, which feigns a pattern."""
+        frame, feet = self.frame, self._feet
+        return self._along(frame.x + frame.unit * feet.x, frame.y + frame.unit * feet.y)
+
+    @cached_property
     def leaves_pattern(self) -> bool:
         if not self._scatter:
             return False
         (rows, weights), estimate = self._scatter, self.estimate
         with np.errstate(all="ignore"):
-            residuals = (estimate.weighted_residuals[rows] * weights)[
-                np.argsort(self.positions(rows))
-            ]
+            along = self.positions(rows) if self.kind != "ellipse" else self._foot_angles()
+            residuals = (estimate.weighted_residuals[rows] * weights)[np.argsort(along)]
             # Points that share a traced place are not replicates.
             places = np.arange(len(rows), dtype=np.float64)
             (chance,) = pattern_chances(places, residuals[None], estimate.fitted_count)
         return bool(chance < STRUCTURE_LEVEL)
 
-    def _curvature_bias(self) -> float:
-        """Noise of variance v moves a curve outwards by v/2 times its curvature; 0 if harmless."""
-        if self.bias_corrected or not self._scatter:
-            return 0.0
+    @cached_property
+    def curvature_bias(self) -> tuple[float, float]:
+        """About how far noise moves the curve outwards: as a length, and in standard errors."""
+        if not self._scatter:
+            return 0.0, 0.0
         (rows, weights), unit = self._scatter, self.frame.unit
         with np.errstate(all="ignore"):
-            feet = self.locus.feet(*self.frame.into(self.data.x[rows], self.data.y[rows]))
-            bends = np.nan_to_num(np.abs(self.locus.frame(feet.x, feet.y)[3]), posinf=0)
+            if self.kind == "circle":
+                bend = unit / self.params["r"]
+            else:
+                feet = self._feet
+                bend = np.nan_to_num(np.abs(self.locus.frame(feet.x, feet.y)[3]), posinf=0).mean()
             noise = np.sqrt(np.mean((self.residuals[rows] * weights / unit) ** 2))
-        shift = float(bends.mean() * noise**2 / 2)
-        return shift * unit if shift > _HARMFUL_BIAS * noise / np.sqrt(len(self.data)) else 0.0
+        return float(bend * noise**2 / 2 * unit), float(bend * noise / 2 * np.sqrt(len(self.data)))
 
     def describe(self, level: float = USUAL_LEVEL) -> Description:
         return describe_shape(self, level)

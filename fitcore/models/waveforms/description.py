@@ -29,7 +29,7 @@ def describe_waveform(fit: WaveformFit, level: float) -> Description:
     base = describe_fit(fit, level, waveform_figure)
     if base.failed:
         return base
-    base = with_measures(with_meanings(base, meanings(fit.params)), fit.measures)
+    base = with_measures(with_meanings(base, meanings(fit.params)), fit.measures_at(level))
     chosen = len(fit.candidates) > 1
     conventions = f"The phase is that of a sine at x = {fit.origin:.15g}."
     conventions += " x has no unit, and is taken as seconds." * seconds_assumed(fit.data.x_axis)

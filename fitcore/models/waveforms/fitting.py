@@ -12,16 +12,12 @@ from fitcore.errors import InputError
 from fitcore.models.assemble import checked_loss
 from fitcore.models.fit import Fit
 from fitcore.models.polynomial.fitting import single_variable
-from fitcore.models.waveforms.candidates import (
-    COMPARED_ROWS,
-    FEWEST_POINTS,
-    WaveFitter,
-    ranked,
-    sampled,
-)
+from fitcore.models.waveforms.candidates import FEWEST_POINTS, WaveFitter, cycles_of
 from fitcore.models.waveforms.forms import HARMONICS, MAX_HARMONICS, TITLES, checked_shape
-from fitcore.models.waveforms.harmonics import FEWEST_CYCLES
+from fitcore.models.waveforms.harmonics import FEWEST_CYCLES, MANY_ROWS
+from fitcore.models.waveforms.ranking import is_chance, ranked
 from fitcore.models.waveforms.result import TriedShape, WaveformFit
+from fitcore.models.waveforms.starts import Starts, despiked, sampled
 from fitcore.notices import Notice, listed
 from fitcore.progress import Progress, part_of, silent
 from fitcore.statistics.criteria import tied_with_lowest
@@ -56,22 +52,23 @@ def fit_waveform(
     )
     _check(data, shape, period, harmonics)
     shapes = [shape] if shape else list(TITLES) if harmonics is None else [HARMONICS]
-    steps = len(shapes) + 2
+    sample, many = sampled(data, MANY_ROWS), len(data) >= MANY_ROWS
+    searching, comparing, finishing = (part_of(progress, step, 3) for step in range(3))
     with np.errstate(all="ignore"):
-        fitter = WaveFitter(data, period, harmonics, loss, part_of(progress, 0, steps))
-        sample = sampled(data, COMPARED_ROWS) if len(shapes) > 1 else data
-        fits = {
-            name: fitter.fit(name, sample, part_of(progress, done, steps))
-            for done, name in enumerate(shapes, 1)
-        }
-        if len(fits) > 1 and len(fits[HARMONICS].params) == len(fits["sine"].params):
-            del fits[HARMONICS]
+        starts = Starts(despiked(data) if loss else data, period, harmonics, searching)
+        fitter = WaveFitter(starts, loss)
+        fits = fitter.compared(shapes, sample, comparing)
         candidates = ranked(fits)
-        best, progress = candidates[0].shape, part_of(progress, steps - 1, steps)
-        fit = fits[best] if sample is data else fitter.fit(best, data, progress)
-        if shape and shape != HARMONICS:
-            fit = fitter.searched(shape, fit, progress)
-        by_chance = "f" in fit.curve.free and _is_chance(fit)
+        fit = fits[best := candidates[0].shape]
+        if many and is_chance(fit):
+            # The sample shows no shape, so the simplest goes on to all the points.
+            fit = fits[best := shapes[0]]
+            candidates = ranked({best: fit})
+        elif shape and shape != HARMONICS:
+            fit = fitter.searched(shape, fit, part_of(finishing, 0, 2))
+        if many:
+            fit = fitter.extended(best, fit, data, part_of(finishing, 1, 2))
+        by_chance = is_chance(fit)
         findings = (*fit.estimate.findings, *_notices(fit, candidates[1:], by_chance))
     return WaveformFit(
         fit.formula,
@@ -80,10 +77,10 @@ def fit_waveform(
         fit.curve_unit_covariance,
         replace(fit.estimate, findings=findings),
         shape=best,
-        origin=fitter.origin,
+        origin=starts.origin,
         candidates=candidates,
         by_chance=by_chance,
-        validation=fitter.validation if best == HARMONICS else (),
+        validation=starts.validation if best == HARMONICS else (),
     )
 
 
@@ -108,17 +105,6 @@ def _check(data: Dataset, shape: str | None, period: Any, harmonics: Any) -> Non
         )
 
 
-def _is_chance(fit: Fit) -> bool:
-    """Whether a constant has the lower BIC, once a frequency that was searched for costs more."""
-    kept, inverse_sigma = ~fit.estimate.down_weighted, fit.estimate.inverse_sigma
-    weights = None if inverse_sigma is None else (inverse_sigma[kept] / inverse_sigma.max()) ** 2
-    y, count = fit.data.y[kept], int(kept.sum())
-    total = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-    left = np.average(fit.residuals[kept] ** 2, weights=weights)
-    charge = (len(fit.curve.free) + 1) * np.log(count) + 4
-    return bool(left > total * max(np.exp(-charge / count), 0.5))
-
-
 def _notices(fit: Fit, others: Sequence[TriedShape], by_chance: bool) -> Iterator[Notice]:
     if tied := [TITLES[c.shape].lower() for c in others if tied_with_lowest(abs(c.excess))]:
         message = f"These data cannot tell this shape from: {listed(tied)}."
@@ -129,8 +115,7 @@ def _notices(fit: Fit, others: Sequence[TriedShape], by_chance: bool) -> Iterato
             "chance. Check that the right columns are chosen, or give the period."
         )
         yield Notice(Finding.NO_BETTER_THAN_CONSTANT.value, message, "warning")
-    low, high = fit.data.x_range
-    if "f" in fit.curve.free and abs(fit.params["f"]) * (high - low) < FEWEST_CYCLES:
+    if "f" in fit.curve.free and cycles_of(fit) < FEWEST_CYCLES:
         message = (
             "The data hold less than one and a half cycles, so nothing shows that they repeat. "
             "Record a longer trace, or give the period."

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fitcore.models.fit import Fit
-from fitcore.models.measures import Measure, wave_measures
+from fitcore.models.measures import Measure
 from fitcore.models.waveforms.description import describe_waveform
+from fitcore.models.waveforms.measures import wave_measures
 from fitcore.results.description import USUAL_LEVEL, Description
 
 
@@ -53,7 +54,11 @@ class WaveformFit(Fit):
     @cached_property
     def measures(self) -> dict[str, Measure]:
         """Amplitude, frequency, period, phase, offset and symmetry, with errors and units."""
-        return wave_measures(self, self.shape)
+        return self.measures_at(USUAL_LEVEL)
+
+    def measures_at(self, level: float) -> dict[str, Measure]:
+        """The `measures`, with intervals at another confidence level than 95%."""
+        return wave_measures(self, self.shape, level)
 
     def describe(self, level: float = USUAL_LEVEL) -> Description:
         return describe_waveform(self, level)

@@ -177,7 +177,35 @@ def test_a_hyperbola_is_no_ellipse():
 def test_a_wrong_shape_and_a_biased_ellipse_are_warned_of():
     assert fit_circle(*around(ELLIPSE | {"b": 4.7})).has_notice("residual_structure")
     assert not fit_circle(*around(ELLIPSE | {"b": 4}, 5000)).has_notice("bias_corrected")
-    assert fit_ellipse(*around(ELLIPSE, 20_000, 0.2)).has_notice("curvature_bias")
+    noisy = around(ELLIPSE, 20_000, 0.2)
+    assert fit_ellipse(*noisy, correct_bias=False).has_notice("curvature_bias")
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_the_half_axes_have_no_bias(typed):
+    upright = ELLIPSE | {"angle": 0}
+    equation, start = "(x - 3)^2/a^2 + (y + 2)^2/b^2 = 1", {"a": 5, "b": 2}
+    points = (around(upright, 4000, 0.2, seed=seed) for seed in range(20))
+    fits = [fit_implicit(equation, *p, start=start) if typed else fit_ellipse(*p) for p in points]
+    misses = [[(fit.params[n] - upright[n]) / fit.stderr[n] for n in "ab"] for fit in fits]
+    assert np.abs(np.mean(misses, axis=0)).max() < 0.7
+    assert sum(fit.has_notice("residual_structure", "curvature_bias") for fit in fits) <= 1
+
+
+def test_the_radius_of_a_short_arc_has_the_inverse_of_the_curvatures_interval():
+    fit = fit_circle(*around(CIRCLE, 30, 0.02, 20))
+    assert fit.has_notice("short_arc")
+    for level in (0.8, 0.99):
+        ends = fit.estimate.intervals(level)["r"]
+        assert ends == pytest.approx(profile_intervals(fit, level)["r"], rel=0.02)
+        diameter = fit.measures_at(level)["diameter"]
+        assert (diameter.lower / 2, diameter.upper / 2) == pytest.approx(ends)
+
+
+def test_measures_follow_the_chosen_level():
+    fit = fit_ellipse(*around(ELLIPSE))
+    shown = fit.describe(0.99).values["measures"]["long_axis"]
+    assert (shown["lower"], shown["upper"]) == pytest.approx(fit.estimate.intervals(0.99)["a"])
 
 
 @pytest.mark.parametrize(

@@ -162,3 +162,35 @@ def test_the_spectrum_shows_a_sine_at_its_frequency_and_size(cycles, even, start
 def test_bad_input(options, cause):
     with pytest.raises(InputError, match=cause):
         fit_waveform(**dict(zip("xy", trace("sin(x)"), strict=True)) | options)
+
+
+@pytest.mark.parametrize("period", [None, 0.5])
+def test_many_rows_of_harmonics_reach_the_minimum_of_their_formula(period):
+    x, y = trace("0.3 + sin(4*pi*x + 1) + 0.5*cos(8*pi*x) + 0.2*sin(20*pi*x)", 30_000)
+    fit = fit_waveform(x + 1000, y, "harmonics", period=period, sigma=0.03 + x / 200)
+    plain = fit.curve.refit(fit.data)
+    assert fit.harmonics == 5
+    assert fit.residuals == pytest.approx(plain.residuals, abs=1e-6)
+    errors = plain.solution.covariance.stderr
+    assert fit.curve_unit_covariance.stderr == pytest.approx(errors, rel=1e-4)
+
+
+def test_a_wave_too_faint_for_a_sample_is_found_among_all_the_rows():
+    fit = fit_waveform(*trace("0.035*sin(2*pi*31.7*x)", 200_000, noise=1.0))
+    assert not fit.failed
+    assert fit.frequency == pytest.approx(31.7, abs=4 * fit.stderr["f"])
+
+
+@pytest.mark.parametrize("wander", [False, True])
+def test_many_rows_with_no_wave_take_few_passes(wander):
+    y, calls = np.random.default_rng(0).normal(size=100_000), []
+    fit = fit_waveform(np.arange(len(y)), y.cumsum() if wander else y, progress=calls.append)
+    assert fit.failed or fit.has_notice("few_cycles", "residual_structure")
+    assert sum(share > 2 / 3 for share in calls) < 100
+
+
+def test_measures_follow_the_chosen_level():
+    fit = fit_waveform(*trace("sin(3*x)"), "sine")
+    shown = fit.describe(0.68).values["measures"]["frequency"]
+    assert (shown["lower"], shown["upper"]) == pytest.approx(fit.estimate.intervals(0.68)["f"])
+    assert fit.measures["frequency"].upper == pytest.approx(fit.estimate.intervals(0.95)["f"][1])
