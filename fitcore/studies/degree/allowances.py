@@ -9,42 +9,24 @@ the likelihood with a charge for each term. Callers set `np.errstate`.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
 
 from fitcore.arrays import Floats, Ints, Mask
 from fitcore.dataset import Dataset
 from fitcore.models.fit import Fit
 from fitcore.notices import Notice, listed
-from fitcore.sampling import scattered_rows, strided_rows
+from fitcore.sampling import strided_rows
 from fitcore.solvers.linear import degree_sweep
-from fitcore.solvers.linear.blocked_qr import householder
-from fitcore.solvers.linear.chebyshev import ChebyshevBasis, Window
 from fitcore.solvers.linear.least_squares import augmented, solve_linear
 from fitcore.statistics.autoregression import RHOS, DriftProfile
 from fitcore.statistics.criteria import f_test
 from fitcore.statistics.smoothness import falls_too_steeply, smooth_evidence
+from fitcore.studies.degree.outliers import APART, MOST_OUTLIERS, SAMPLE_ROWS, gross_outliers
+from fitcore.studies.degree.terms import FALSE_ALARMS, TERMS, basis_of, charged, rounding_floor
 
-NOTICEABLE_CHI_SQUARE = 8.0
-"""A term must lower χ² by this much to count: chance does so about once in 200."""
 FEWEST_POINTS = 4
 COPIES, OUTLIERS = "copied_rows", "outliers_excluded"
 """The codes of the rows that are left out."""
 
-# However low the highest degree is set, a curve of this many terms is not mistaken for noise.
-_TERMS = 16
-# How often clean data may get each allowance.
-_FALSE_ALARMS = 0.001
-_SAMPLE_ROWS = 1000
-_MOST_OUTLIERS = 10
-# A gross outlier lies this many times further out than the points around it do.
-_GROSS = 4.0
-# In standard deviations, how near a curve must pass to meet a point.
-_MET = 2.5
-# An x may be a slip if it lies so many times further from the others than they stretch.
-_APART = 2.0
-# Even among several outliers of one size, each lies about three deviations out.
-_SUSPECT_CHI_SQUARE = 7.0
-_FEWEST_FOR_OUTLIERS = 6
 _FEWEST_LEVELS = 8
 _FEWEST_FOR_DRIFT = 25
 # Replicates that share less of their error than this, and milder drift, mislead no choice.
@@ -54,8 +36,7 @@ _MILDEST_DRIFT = 0.15
 # once in 150.
 _DRIFT_EVIDENCE = 4.0
 # A polynomial ends with a term of at least this χ², where the terms of other curves fade out.
-# Dropping a row needs a clearer end than allowing for drift does.
-_CLEAR_END, _VERY_CLEAR_END = 25.0, 80.0
+_CLEAR_END = 25.0
 # The same odds, for a smooth curve against drift: where the terms end clearly, and where they fade.
 _SMOOTH_EVIDENCE = {True: 8.0, False: -3.0}
 
@@ -93,7 +74,7 @@ class Allowance:
 
 def allow_for(data: Dataset, terms: int, lowest: int) -> Allowance:
     """For polynomials of up to so many `terms`, from x to the power `lowest`."""
-    terms = max(terms, _TERMS)
+    terms = max(terms, TERMS)
     found = _without_outliers(_without_copies(Allowance(data, data)), terms, lowest)
     if (pooled := _with_replicates_pooled(found, terms, lowest)) is not found:
         found = _without_outliers(pooled, terms, lowest)
@@ -103,12 +84,12 @@ def allow_for(data: Dataset, terms: int, lowest: int) -> Allowance:
 def looks_plain(fit: Fit) -> bool:
     """A quick look at a fit of many rows, which clears most data of needing any allowance."""
     data, residuals = fit.data, fit.estimate.weighted_residuals
-    some = strided_rows(len(data), _SAMPLE_ROWS)
+    some = strided_rows(len(data), SAMPLE_ROWS)
     if max(residuals.max(), -residuals.min()) > _reach(len(data)) * np.abs(residuals[some]).mean():
         return False
     # Neighbours show copies, shared errors and drift alike, and the middle of x stands for all.
     places = np.sort(data.x[some])
-    if np.ptp(data.x_range) > _APART * (places[-2] - places[1]):
+    if np.ptp(data.x_range) > APART * (places[-2] - places[1]):
         return False
     middle, half = len(places) // 2, max(len(places) // some.step // 2, 2)
     low, high = places[np.clip([middle - half, middle + half], 0, len(places) - 1)]
@@ -119,25 +100,15 @@ def looks_plain(fit: Fit) -> bool:
     return not alike and _copies(data.x[rows], data.y[rows]) is None
 
 
-def rounding_floor(data: Dataset) -> float:
-    """Below this mean square, errors are rounding, and must not tell degrees apart."""
-    weighted = data.y if data.inverse_sigma is None else data.y * data.inverse_sigma
-    return max((1e-13 * float(max(weighted.max(), -weighted.min()))) ** 2, 1e-300)
+def rows_left_out(data: Dataset) -> tuple[int, ...]:
+    """The source rows that were taken for outliers or copies."""
+    groups = (group for group in data.left_out if group.code in (COPIES, OUTLIERS))
+    return tuple(sorted(row for group in groups for row in group.rows.tolist()))
 
 
 def _reach(count: int) -> float:
     """In mean absolute residuals, about the furthest that normal noise goes."""
     return float(1.25 * np.sqrt(2 * np.log(count)) + 1)
-
-
-def _basis(data: Dataset, terms: int, lowest: int) -> ChebyshevBasis:
-    return ChebyshevBasis(data.x, Window.around(*data.x_range), terms, lowest)
-
-
-def _charged(rss: Floats, count: int) -> Floats:
-    """The deviance of the fits with 1, 2, ... terms. The last spare points cost the most."""
-    spare = count - np.arange(1, len(rss) + 1)
-    return np.asarray(count * (np.log(rss) + NOTICEABLE_CHI_SQUARE * np.cumsum(1 / (spare - 0.5))))
 
 
 def _copies(x: Floats, y: Floats) -> Mask | None:
@@ -176,126 +147,19 @@ def _without_copies(found: Allowance) -> Allowance:
 
 def _without_outliers(found: Allowance, terms: int, lowest: int) -> Allowance:
     points = found.points
-    rows = np.arange(len(points))
-    if len(points) < _FEWEST_FOR_OUTLIERS:
-        return found
-    if len(points) > 2 * _SAMPLE_ROWS:
-        misses = np.abs(solve_linear(_basis(points, terms // 2, lowest), points.y, None).residuals)
-        misses *= 1.0 if points.inverse_sigma is None else points.inverse_sigma
-        worst = np.argpartition(misses, -5 * _MOST_OUTLIERS)[-5 * _MOST_OUTLIERS :]
-        ends = [points.x.argmin(), points.x.argmax()]
-        rows = np.unique(np.concatenate([scattered_rows(len(points), _SAMPLE_ROWS), worst, ends]))
-    rows = rows[np.argsort(points.x[rows], kind="stable")]
-    outliers = np.zeros(len(points), bool)
-    outliers[rows[_outliers(points.take(rows), len(points), terms, lowest)]] = True
+    outliers = gross_outliers(points, terms, lowest)
     if not (outliers.any() and np.ptp(points.x[~outliers])):
         return found
     less = found.without(outliers, OUTLIERS, "gross outlier")
     named = less.data.left_out[-1].rows
     subject = f"Row {named[0]} is a gross outlier, and is"
     if len(named) > 1:
-        subject = f"Rows {listed(named, _MOST_OUTLIERS)} are gross outliers, and are"
+        subject = f"Rows {listed(named, MOST_OUTLIERS)} are gross outliers, and are"
     message = (
         f"{subject} left out of the scores and the fit. The cause may be a mistake, or a feature "
         "too sharp for a polynomial."
     )
     return less.noting("outliers_left_out", message)
-
-
-def _outliers(data: Dataset, whole: int, terms: int, lowest: int) -> list[int]:
-    """Among points at rising x, which are some of `whole`.
-
-    One outlier can hide another, so suspects are peeled off first and judged afterwards, as in
-    Rosner's extreme Studentized deviate test.
-    """
-    kept = ~_misplaced(data)
-    suspects: list[int] = np.flatnonzero(~kept).tolist()
-    most = min(_MOST_OUTLIERS, len(data) // 6)
-    while len(suspects) < most and (worst := _worst(data.take(kept), terms, lowest)) is not None:
-        suspects.append(int(np.flatnonzero(kept)[worst]))
-        kept[suspects[-1]] = False
-    while suspects and not (gross := _are_gross(data, suspects, whole, terms, lowest)).all():
-        del suspects[np.flatnonzero(~gross)[-1]]
-    return suspects
-
-
-def _worst(data: Dataset, terms: int, lowest: int) -> int | None:
-    """The point without which some degree fits best, if it stands out at all."""
-    count = len(data)
-    block = augmented(_basis(data, min(terms, count - 4), lowest), data.y, data.inverse_sigma)
-    r_factor = householder(block(slice(0, count)))
-    residuals, freedom = degree_sweep.residuals_and_freedom(block(slice(0, count)), r_factor)
-    rss = np.vecdot(residuals, residuals)[:, None]
-    gains = np.where(freedom > 1e-14, residuals**2 / freedom, 0)
-    left = np.maximum(rss - gains, 1e-14 * rss + count * rounding_floor(data))
-    if not left.size:
-        return None
-    best = np.argmin(_charged(left.min(axis=1), count - 1))
-    worst = int(np.argmax(gains[best]))
-    return (
-        worst
-        if gains[best, worst] * (count - best - 2) > _SUSPECT_CHI_SQUARE * left[best, worst]
-        else None
-    )
-
-
-def _are_gross(data: Dataset, suspects: list[int], whole: int, terms: int, lowest: int) -> Mask:
-    """Against the best polynomial of the other points."""
-    kept = np.delete(np.arange(len(data)), suspects)
-    rest, count = data.take(kept), len(kept)
-    basis = replace(_basis(rest, min(terms, count - 3), lowest), x=data.x)
-    columns = augmented(basis, data.y, data.inverse_sigma)(slice(0, len(data)))
-    r_factor = householder(columns[:, kept])
-    residuals, freedom = degree_sweep.residuals_and_freedom(columns, r_factor)
-    rss = np.maximum(
-        degree_sweep.own_squares(r_factor)[: len(residuals)], count * rounding_floor(rest)
-    )
-    if not rss.size:
-        return np.zeros(len(suspects), bool)
-    best = np.argmin(_charged(rss, count))
-    spare = count - best - 1
-    misses, *higher = np.abs(residuals[best:, suspects]) / np.sqrt(2 - freedom[best:, suspects])
-    noise = np.sqrt(rss[best] / spare)
-    deviations = misses / noise
-    # A point far along x may be the only one to show a bend, which a term or two more then meet.
-    bends = np.min([misses, *higher[:2]], axis=0) < _MET * noise
-    bends &= ~_misplaced(data)[suspects]
-    # Beside a steep end or a narrow peak, or where the noise is wide, the neighbours miss too.
-    around = np.clip(np.searchsorted(kept, suspects) - 4, 0, max(count - 8, 0))[:, None]
-    around = kept[np.minimum(around + np.arange(8), count - 1)]
-    local = np.sqrt(np.mean(residuals[best, around] ** 2 / freedom[best, around], axis=1))
-    # Where no polynomial ends clearly, a miss may be the curve's own, unless it leaps out of line.
-    clear = not best or (rss[best - 1] / rss[best] - 1) * spare > _VERY_CLEAR_END
-    clear &= best < min(_TERMS // 2 + 2, max(len(rss) - 2, 2))
-    inside = (kept[0] < np.array(suspects)) & (np.array(suspects) < kept[-1])
-    leap = np.where(inside, np.ptp(data.y[around], axis=1), np.ptp(rest.y))
-    leaps = np.abs(residuals[best, suspects]) > leap * (
-        1 if data.inverse_sigma is None else data.inverse_sigma[suspects]
-    )
-    # A steep end leaps too, but its neighbours already bend that way.
-    for end, near in ((0, kept[:3]), (len(data) - 1, kept[:-4:-1])):
-        slopes = (
-            np.diff(data.y[near]) / np.abs(np.diff(data.x[near])) * -np.sign(residuals[best, end])
-        )
-        if end in suspects and slopes[0] > abs(slopes[1]):
-            leaps[suspects.index(end)] &= abs(data.y[end] - data.y[near[0]]) > 30 * np.ptp(rest.y)
-    limit = -stdtrit(spare, _FALSE_ALARMS / 2 / whole)
-    # Among very many points, one must lie further out before it can sway a term.
-    sways = deviations**2 * terms > whole
-    return np.asarray(
-        (deviations > limit) & (misses > _GROSS * local) & sways & ~bends & (clear | leaps)
-    )
-
-
-def _misplaced(data: Dataset) -> Mask:
-    """An end that lies far from the other points, with a y among theirs."""
-    x, y = data.x, data.y
-    found = np.zeros(len(x), bool)
-    for end, next_, rest in ((0, 1, slice(1, None)), (-1, -2, slice(-1))):
-        apart = abs(x[end] - x[next_]) > _APART * np.ptp(x[rest])
-        slack = 0.1 * np.ptp(y[rest])
-        found[end] = apart and y[rest].min() - slack <= y[end] <= y[rest].max() + slack
-    return found
 
 
 def _with_replicates_pooled(found: Allowance, terms: int, lowest: int) -> Allowance:
@@ -310,11 +174,11 @@ def _with_replicates_pooled(found: Allowance, terms: int, lowest: int) -> Allowa
     means = np.bincount(members, weights * data.y) / totals
     points = replace(data.take(first), y=means, sigma=sigma, absolute=False)
     terms = min(terms, len(points) - 2)
-    r_factor = degree_sweep.r_factor_of(_basis(points, terms, lowest), means, np.sqrt(totals))
+    r_factor = degree_sweep.r_factor_of(basis_of(points, terms, lowest), means, np.sqrt(totals))
     spare, repeats = len(points) - terms, len(data) - len(points)
     within = max(weights @ (data.y - means[members]) ** 2, repeats * rounding_floor(data))
     test = f_test(degree_sweep.own_squares(r_factor)[-1], spare, within, repeats)
-    if not (test.f > _SHARED_RATIO and test.p < _FALSE_ALARMS and repeats > 2):
+    if not (test.f > _SHARED_RATIO and test.p < FALSE_ALARMS and repeats > 2):
         return found
     message = (
         "Rows at one x agree with each other far better than with any polynomial, so they share "
@@ -329,16 +193,16 @@ def _with_drift(found: Allowance, terms: int, lowest: int) -> Allowance:
     if count < _FEWEST_FOR_DRIFT:
         return found
     points = found.points.take(order)
-    basis = _basis(points, min(terms, count // 2), lowest)
+    basis = basis_of(points, min(terms, count // 2), lowest)
     profile = DriftProfile.of(augmented(basis, points.y, points.inverse_sigma), count)
-    white = _charged(profile.rss[0], count)
+    white = charged(profile.rss[0], count)
     drifting = np.nan_to_num(white - profile.evidence, nan=np.inf, neginf=np.inf)
     exact = profile.rss[0].min() <= count * rounding_floor(points)
     if exact or not drifting.min() + _DRIFT_EVIDENCE < white.min():
         return found
     # The restricted likelihood is lenient to terms that only follow the drift, so they go first.
     rss = profile.rss[np.searchsorted(RHOS[:-1], profile.rho(int(np.argmin(drifting)) + 1))]
-    size = int(np.argmin(_charged(rss, count))) + 1
+    size = int(np.argmin(charged(rss, count))) + 1
     if (rho := profile.rho(size)) < _MILDEST_DRIFT:
         return found
     basis = replace(basis, size=size)

@@ -1,4 +1,4 @@
-"""The description of a choice of degree."""
+"""The descriptions of a choice of degree, and of a ridge penalty."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ import numpy as np
 
 from fitcore.results.description import Chart, Description, Grid, Headline, Precise
 from fitcore.studies.degree.figure import degree_figure, small_figure, split_figure
+from fitcore.studies.degree.ridge_figure import penalised_figure, penalty_figure
 
 if TYPE_CHECKING:
+    from fitcore.studies.degree.ridge import RidgeChoice
     from fitcore.studies.degree.selection import DegreeChoice
 
-_EVERY_DEGREE = "Every degree"
+_EVERY_DEGREE, _EVERY_PENALTY = "Every degree", "Every penalty"
 _HEADERS = {
     "degree": "Degree",
     "train_rmse": "Training RMSE",
@@ -61,3 +63,48 @@ def _charts(choice: DegreeChoice) -> Iterator[Chart]:
         if (degree == best) == (role == "Chosen"):
             title = f"{role}: degree {degree}"
             yield Chart(role, title, partial(small_figure, choice, degree), caption=title, row=1)
+
+
+def describe_ridge(choice: RidgeChoice, level: float) -> Description:
+    base, columns = choice.fit.describe(level), choice.columns
+    if base.failed:
+        return base
+    method = "The ridge penalty was chosen by leave-one-out cross-validation."
+    headers = (
+        "Penalty",
+        "Effective coefficients",
+        "Training RMSE",
+        "Validation RMSE",
+        "Verdict",
+    )
+    rows = [
+        [*(Precise.to(4, cell) for cell in row), "chosen" * (row[0] == choice.ridge)]
+        for row in zip(*(values.tolist() for values in columns.values()), strict=True)
+    ]
+    errors = {
+        "Validation RMSE": choice.validation_rmse,
+        f"Degree {choice.plain_degree} with no penalty": choice.plain_rmse,
+    }
+    return replace(
+        base,
+        title=f"Ridge penalty {choice.ridge:.3g} at degree {choice.best_degree}",
+        remark=f"{method} It calms a high degree, in place of lowering it.",
+        method=f"{method} {base.method}",
+        values={"ridge": choice.ridge, "validation_rmse": choice.validation_rmse, **base.values},
+        notices=choice.notices,
+        equation=None,
+        headlines=[
+            Headline("Penalty", choice.ridge, f"{choice.ridge:.3g}"),
+            *(Headline(label, error, f"{error:.4g}") for label, error in errors.items()),
+        ],
+        grids=[
+            Grid("penalties", "Penalties tried", headers, rows, _EVERY_PENALTY),
+            *base.grids,
+        ],
+        charts=[
+            Chart("penalty", "The error of each penalty", partial(penalty_figure, choice)),
+            Chart(
+                "ridge", "With and without the penalty", partial(penalised_figure, choice, level)
+            ),
+        ],
+    )

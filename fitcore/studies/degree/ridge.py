@@ -12,7 +12,7 @@ that no low degree follows, and their shape would be mistaken for it.
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from fitcore.models.polynomial.ridge import RidgePath, powers_of_u, usual_weight
 from fitcore.noise_choice import FOLLOW_THE_CURVE
 from fitcore.notices import Notice, warnings_first
 from fitcore.progress import Progress, silent
-from fitcore.results.description import USUAL_LEVEL, Chart, Description, Grid, Headline, Precise
+from fitcore.results.description import USUAL_LEVEL, Description
 from fitcore.results.result import Result
 from fitcore.solvers.linear import degree_sweep
 from fitcore.solvers.linear.chebyshev import ChebyshevBasis, Window
@@ -38,9 +38,10 @@ from fitcore.studies.degree.allowances import (
     OUTLIERS,
     Allowance,
     allow_for,
-    rounding_floor,
+    rows_left_out,
 )
-from fitcore.studies.degree.ridge_figure import penalised_figure, penalty_figure
+from fitcore.studies.degree.description import describe_ridge
+from fitcore.studies.degree.terms import rounding_floor
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +60,6 @@ _LEAST_ERROR = 0.2
 _MOST_TERMS = 0.7
 _EVEN_STEPS = 101
 _DRIFT = "drift_allowed_for"
-_EVERY_PENALTY = "Every penalty"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,52 +87,10 @@ class RidgeChoice(Result):
 
     @property
     def excluded_rows(self) -> tuple[int, ...]:
-        groups = (group for group in self.fit.data.left_out if group.code in (COPIES, OUTLIERS))
-        return tuple(sorted(row for group in groups for row in group.rows.tolist()))
+        return rows_left_out(self.fit.data)
 
     def describe(self, level: float = USUAL_LEVEL) -> Description:
-        base, columns = self.fit.describe(level), self.columns
-        if base.failed:
-            return base
-        method = "The ridge penalty was chosen by leave-one-out cross-validation."
-        headers = (
-            "Penalty",
-            "Effective coefficients",
-            "Training RMSE",
-            "Validation RMSE",
-            "Verdict",
-        )
-        rows = [
-            [*(Precise.to(4, cell) for cell in row), "chosen" * (row[0] == self.ridge)]
-            for row in zip(*(values.tolist() for values in columns.values()), strict=True)
-        ]
-        errors = {
-            "Validation RMSE": self.validation_rmse,
-            f"Degree {self.plain_degree} with no penalty": self.plain_rmse,
-        }
-        return replace(
-            base,
-            title=f"Ridge penalty {self.ridge:.3g} at degree {self.best_degree}",
-            remark=f"{method} It calms a high degree, in place of lowering it.",
-            method=f"{method} {base.method}",
-            values={"ridge": self.ridge, "validation_rmse": self.validation_rmse, **base.values},
-            notices=self.notices,
-            equation=None,
-            headlines=[
-                Headline("Penalty", self.ridge, f"{self.ridge:.3g}"),
-                *(Headline(label, error, f"{error:.4g}") for label, error in errors.items()),
-            ],
-            grids=[
-                Grid("penalties", "Penalties tried", headers, rows, _EVERY_PENALTY),
-                *base.grids,
-            ],
-            charts=[
-                Chart("penalty", "The error of each penalty", partial(penalty_figure, self)),
-                Chart(
-                    "ridge", "With and without the penalty", partial(penalised_figure, self, level)
-                ),
-            ],
-        )
+        return describe_ridge(self, level)
 
 
 def select_ridge(
