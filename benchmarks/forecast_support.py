@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import print_table
 from fitcore.arrays import Floats
-from simulations.cohorts import BUSINESSES, HELD_OUT, measure_supported
+from simulations.cohorts import HELD_OUT, TUNED, measure_supported
 
 
 def _cell(results: Floats) -> str:
@@ -20,7 +20,7 @@ def _cell(results: Floats) -> str:
 
 def main(cohorts: int = 20, *known: int) -> None:
     known = known or (28, 79)
-    for title, families in (("not used in tuning", HELD_OUT), ("used in tuning", BUSINESSES)):
+    for title, families in (("not used in tuning", HELD_OUT), ("used in tuning", TUNED)):
         results = np.array([measure_supported(families, cohorts, days) for days in known])
         rows = [[each[0], *map(_cell, results[:, at])] for at, each in enumerate(families)]
         print_table(

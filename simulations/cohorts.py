@@ -134,6 +134,14 @@ def _seasonal_cohort(rng: Random) -> Floats:
     return _active(rng, _power(rng) * _wave(rng, 365) ** 0.4)
 
 
+def _shrinking_seasons(rng: Random) -> Floats:
+    return _noisy(rng, 100 * _wave(rng, 182.5) ** 0.7 * np.exp(-DAYS * rng.uniform(0, 0.003)))
+
+
+def _moody_cohort(rng: Random) -> Floats:
+    return _active(rng, _power(rng) * np.exp(np.cumsum(rng.normal(0, 0.01, len(DAYS)))))
+
+
 Family = tuple[str, str, bool, Callable[[Random], Floats]]
 
 # Each family's name, kind, whether a candidate has its shape, and its simulation.
@@ -151,23 +159,25 @@ FAMILIES: tuple[Family, ...] = (
     ("Daily revenue, random walk", "amount", False, _wandering),
     ("Cumulative revenue, big spenders", "cumulative", False, _purchases),
 )
-# The constants for a whole business were chosen on these, and on the random walk above.
-BUSINESSES: tuple[Family, ...] = (
+# The constants for turns and seasons were chosen on these, and on the random walk above.
+TUNED: tuple[Family, ...] = (
     ("Trend that breaks", "amount", False, _broken_trend),
     ("Trend that drifts", "amount", False, _drifting_trend),
     ("S-curve", "amount", False, _s_curve),
     ("Wave of 250 days", "amount", False, lambda rng: _noisy(rng, 100 * _wave(rng, 250))),
+    ("Growth with seasons and weeks", "amount", False, _growing_seasons),
+    ("Retention with seasons", "retention", False, _seasonal_cohort),
 )
 # No constant was chosen on these.
 HELD_OUT: tuple[Family, ...] = (
     ("Yearly wave", "amount", False, _yearly),
-    ("Growth with seasons and weeks", "amount", False, _growing_seasons),
+    ("Decline with two seasons a year", "amount", False, _shrinking_seasons),
     ("A product's rise and fall", "amount", False, _life_cycle),
     ("Good and bad spells", "amount", False, _returning),
     ("Sudden steps", "amount", False, _steps),
     ("Running total of a yearly wave", "cumulative", False, _yearly),
     ("Retention, slower than a power", "retention", False, _hyperbolic),
-    ("Retention with seasons", "retention", False, _seasonal_cohort),
+    ("Retention with good and bad spells", "retention", False, _moody_cohort),
 )
 
 

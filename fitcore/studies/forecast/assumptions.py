@@ -25,9 +25,7 @@ _RETENTION_WORDS = re.compile(r"retention|retain|surviv", re.IGNORECASE)
 _TOTAL_WORDS = re.compile(r"\bcum|running|ltv|to.date|so.far", re.IGNORECASE)
 _AMOUNT_WORDS = re.compile(r"daily|weekly|monthly|per.(day|week|month)", re.IGNORECASE)
 _MONEY_WORDS = re.compile(r"revenue|sales|income|spend|arp|profit", re.IGNORECASE)
-_CLEAR_TREND = (
-    3.5  # Student's t of Spearman's ρ: noise passes it in about one long series of 2,000.
-)
+_CLEAR_TREND = 3.5  # Student's t of Spearman's ρ: noise passes it in one long series of 2,000.
 _FALLING, _SLOWING = -0.5, -0.3  # Values of ρ that suffice where the other signs agree.
 
 

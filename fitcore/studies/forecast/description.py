@@ -82,7 +82,7 @@ def _headlines(found: Forecast) -> Iterator[Headline]:
         yield Headline(label, float(found.as_shown(total.value)), text, unit, note=note)
 
 
-def describe_forecast(found: Forecast, _level: float) -> Description:
+def describe_forecast(found: Forecast) -> Description:
     value, total = found.at(), found.total()
     facts = data_facts(found.data)
     values = {"horizon": found.horizon, "level": found.level, "kind": found.assumed.kind}

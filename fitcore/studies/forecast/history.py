@@ -14,6 +14,7 @@ from fitcore.studies.forecast.week import weekday, weekly_factors
 
 FEWEST_POINTS = 3
 MAX_FITTED_POINTS = 160
+_OLDEST_START = 10  # In spans of the data: a first x beyond this is a year or a time stamp.
 # Noise grows as this power of the level: as in counts, or between that and a fixed percentage.
 _COUNT_POWER, _AMOUNT_POWER = 0.5, 0.75
 
@@ -119,8 +120,10 @@ def _day_zero(data: Dataset, timeline: Timeline, at_full: bool, start: Any) -> f
         return zero
     if at_full:
         return first
-    # Years and time stamps are no ages, and a column of dates begins on day 1.
-    is_age = 0 <= first <= 10 * (last - first) and not (data.x_axis.origin and first == 0)
+    # A column of dates begins on day 1.
+    is_age = 0 <= first <= _OLDEST_START * (last - first) and not (
+        data.x_axis.origin and first == 0
+    )
     return 0.0 if is_age else timeline.before()
 
 

@@ -5,8 +5,8 @@ A future is one candidate, drawn by weight, and refitted to the data with fresh 
 candidate may be wrong, so each future also ages at a pace of its own, which strays further the
 further it is from the data. A change of pace cannot take a curve out of its range or direction.
 
-A cohort fades, but a whole business may turn, with the seasons or the market. So unless the past is
-a cohort's, each future also changes its slope where the data end.
+A cohort fades, and its activity wanders with the seasons. A whole business may also turn: each of
+its futures changes its slope where the data end, leaning the way that the past has begun to bend.
 """
 
 from collections.abc import Sequence
@@ -29,6 +29,9 @@ _SLOWING = 0.5  # The skew of the pace: curves flatten out more often than they 
 # The standard deviation of a turn's effect after one span of the data: so many times the trend's
 # own movement in that span, and so many times the scatter about it.
 _TURN_BY_TREND, _TURN_BY_SCATTER = 0.75, 2.0
+_BEND = 1.0  # Futures go from none to this share of the way towards the past's own parabola.
+# The standard deviation of the change in ln(a cohort's activity) between opposite seasons.
+_SEASONS, _HALF_YEAR = 0.15, 182.0
 _KNOT_RATIO = 1.02  # Between ages so near, every candidate is as good as straight.
 _MOST_CORRELATION = 0.9  # Few residuals cannot show more, and at 1 the band has no bounds.
 _REFIT_STEPS, _LARGEST = 15, 1e150
@@ -44,17 +47,14 @@ class Spans:
 
 def is_cohort(history: History, candidates: Sequence[Candidate]) -> bool:
     """Retention, or an amount that has fallen by half, and twice as far early as late."""
-    x, trend = history.series.x, _trend(history, candidates)
+    x, trend = history.series.x, _trend(candidates, history.series.x)
     first, middle, last = np.interp([x[0], (x[0] + x[-1]) / 2, x[-1]], x, trend)
     fades = 0 <= last < first / 2 and first - middle > 2 * (middle - last)
     return history.rules.kind == "retention" or (history.rules.direction == "declining" and fades)
 
 
-def _trend(history: History, candidates: Sequence[Candidate]) -> Floats:
-    weighted = (
-        c.weight * c.fit.predict(history.series.x) for c in candidates if c.fit and c.weight
-    )
-    return np.asarray(sum(weighted))
+def _trend(candidates: Sequence[Candidate], ages: Floats) -> Floats:
+    return np.asarray(sum(c.weight * c.fit.predict(ages) for c in candidates if c.fit and c.weight))
 
 
 def futures(
@@ -84,11 +84,12 @@ def futures(
     paths, noise, luck = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     rules, tails = history.rules, [(1 - level) / 2, (1 + level) / 2]
     middle = np.sort(paths, axis=0)[FUTURES * 2 // 5 : FUTURES * 3 // 5].mean(axis=0)
-    if not is_cohort(history, candidates):
-        trend = _trend(history, candidates)
-        turn = _TURN_BY_TREND * np.ptp(trend) + _TURN_BY_SCATTER * np.std(history.series.y - trend)
-        paths = paths + turn * _normals(rng, FUTURES) * (ages - last) / np.ptp(history.x)
-        paths = np.clip(paths if may_reverse else _one_way(paths, rules), rules.low, rules.high)
+    if is_cohort(history, candidates):
+        paths = _one_way(paths * _seasons(history, ages - last, rng), rules)
+    else:
+        paths = paths + _turns(history, candidates, ages, rng)
+        paths = paths if may_reverse else _one_way(paths, rules)
+    paths = np.clip(paths, rules.low, rules.high)
     observed = np.clip(paths + luck * noise, rules.low, rules.high)
     summed = _sums(paths, knots) + luck * np.sqrt(_sums(noise**2, knots))
     summed = np.clip(summed, rules.low * knots, rules.high * knots)
@@ -101,6 +102,29 @@ def futures(
 
     amounts = np.clip(with_band(middle, observed) * history.weekly(ahead), rules.low, rules.high)
     return Spans(amounts, with_band(np.cumsum(middle), summed) + np.cumsum(amounts[0] - middle))
+
+
+def _seasons(history: History, elapsed: Floats, rng: np.random.Generator) -> Floats:
+    """For each future, a factor that wanders with the calendar. An undated step counts as a day."""
+    days = elapsed if history.data.x_axis.unit == "days" else elapsed / history.timeline.step
+    spread = _SEASONS * np.sqrt(np.minimum(days / _HALF_YEAR, 1))
+    return np.asarray(np.exp(spread * _normals(rng, FUTURES)))
+
+
+def _turns(
+    history: History, candidates: Sequence[Candidate], ages: Floats, rng: np.random.Generator
+) -> Floats:
+    """For each future, how far a change of course has moved it by each age."""
+    x, y, rules = history.series.x, history.series.y, history.rules
+    last, span = history.x[-1] - history.zero, np.ptp(history.x)
+    trend = _trend(candidates, x)
+    size = _TURN_BY_TREND * np.ptp(trend) + _TURN_BY_SCATTER * np.std(y - trend)
+    # Few candidates can turn, so a peak or a trough that has begun shows only in a parabola.
+    near = np.minimum(ages, last + span)
+    parabola = np.polynomial.Polynomial.fit(x, y, 2)(near)
+    bend = np.nan_to_num(parabola - np.clip(_trend(candidates, near), rules.low, rules.high))
+    slopes, shares = size / span * _normals(rng, FUTURES), _BEND * rng.random((FUTURES, 1))
+    return np.asarray(slopes * (ages - last) + shares * bend)
 
 
 def _knots(count: int) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A forecast: its values, totals and thresholds, and how far the data support it."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,10 +14,11 @@ from fitcore.models.fit import Fit
 from fitcore.notices import Notice
 from fitcore.results.description import USUAL_LEVEL, Description
 from fitcore.results.result import Result
-from fitcore.studies.forecast.assumptions import KINDS, Assumptions, trend
+from fitcore.studies.forecast.assumptions import Assumptions
 from fitcore.studies.forecast.candidates import Candidate
 from fitcore.studies.forecast.description import describe_forecast
 from fitcore.studies.forecast.history import History
+from fitcore.studies.forecast.notices import forecast_notices
 from fitcore.studies.forecast.paths import is_cohort
 from fitcore.studies.forecast.timeline import position
 
@@ -30,6 +30,8 @@ MAX_SUPPORTED_AGE = 10.0
 MAX_SUPPORTED_SPANS = 1.0
 """Nor, unless it is a cohort's, further ahead than this many times the span of the data."""
 CREDIBLE_WEIGHT = 0.02  # A candidate with less hardly reaches into the band.
+# A forecast below this share of the last values is not made useless by a band of twice itself.
+_NEXT_TO_NOTHING = 0.2
 _USUAL_DAYS = (14, 30, 60, 90, 180, 365, 730)
 
 
@@ -167,8 +169,7 @@ class Forecast(Result):
     def supported_until(self) -> float:
         """The last x up to which the band stays between half and twice the forecast."""
         history, (middle, lower, upper) = self.history, self.values
-        # A forecast of next to nothing is not made useless by a band of twice nothing.
-        least = np.abs(history.y[-3:]).max() / 5 + 1e-3 * np.ptp(history.y)
+        least = _NEXT_TO_NOTHING * np.abs(history.y[-3:]).max() + 1e-3 * np.ptp(history.y)
         size = np.maximum(np.abs(middle), least)
         too_far = self.x - history.zero > MAX_SUPPORTED_AGE * (history.x[-1] - history.zero)
         if not is_cohort(history, self.candidates):
@@ -265,72 +266,8 @@ class Forecast(Result):
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        """Warnings first."""
-        return (*self._warnings(), *self._readings(), *self.data.notices)
-
-    def _warnings(self) -> Iterator[Notice]:
-        if not self.supported:
-            _, lower, upper = self.at()
-            message = (
-                f"The data cannot support a forecast to {self.where(self.horizon)}, where the band "
-                f"runs from {self.written(lower)} to {self.written(upper)}. They support one to "
-                f"{self.where(self.supported_until)}: treat later values as scenarios."
-            )
-            yield Notice("horizon_unsupported", message, "warning")
-        if {trend(self.history.y), self.assumed.direction} == {"declining", "rising"}:
-            message = f"The forecast is held to be {self.assumed.direction}, but the data are not."
-            yield Notice("against_direction", message, "warning")
-        fits = [candidate.fit for candidate in self.credible if candidate.fit]
-        if all(fit.checks.leaves_pattern for fit in fits):
-            message = (
-                "No candidate follows the past closely: it may have seasons, or a change of "
-                "course. If so, use totals over whole seasons, or the rows since the change."
-            )
-            yield Notice("poor_candidates", message, "warning")
-
-    def _readings(self) -> Iterator[Notice]:
-        assumed, history = self.assumed, self.history
-        own = [row["at_horizon"] for row in self.model_rows if row["weight"] >= CREDIBLE_WEIGHT]
-        least, most = min(own), max(own)
-        if most - least > abs(self.at().value) / 4:
-            message = (
-                f"The credible models disagree: at {self.where(self.horizon)} they give from "
-                f"{self.written(least)} to {self.written(most)}. The band allows for that."
-            )
-            yield Notice("models_disagree", message)
-        limits = [
-            f"never {side} {self.written(end)}"
-            for side, end in (("below", assumed.low), ("above", assumed.high))
-            if math.isfinite(end)
-        ]
-        limits += [assumed.direction] * (assumed.direction != "any")
-        message = f"The values are read as {KINDS[assumed.kind]}"
-        yield Notice("assumed", message + (f" ({', '.join(limits)})." if limits else "."))
-        if assumed.kind == "retention" and assumed.full:
-            yield Notice("day_zero", self._day_zero())
-        if history.week is not None:
-            message = (
-                f"The days of the week differ, from {history.week.min():.0%} to "
-                f"{history.week.max():.0%} of the trend. The forecast repeats that pattern."
-            )
-            yield Notice("weekly_pattern", message)
-        if len(history.series) < len(self.data) - 1:
-            message = f"The models were fitted to {len(history.series)} means of neighbouring rows."
-            yield Notice("rows_averaged", message)
-
-    def _day_zero(self) -> str:
-        start = self.where(self.history.zero)
-        opening = (
-            f"The 100% at {start} is true by definition, so it is not fitted as a measurement."
-            if self.history.from_full
-            else f"The cohort is taken to start, at 100%, at {start}."
-        )
-        rule = {
-            "auto": "Curves that start from it compete with curves that need not.",
-            "through": "Every curve starts from it.",
-            "ignore": "No curve has to start from it.",
-        }
-        return f"{opening} {rule[self.day_zero]}"
+        return forecast_notices(self)
 
     def describe(self, level: float = USUAL_LEVEL) -> Description:
-        return describe_forecast(self, level)
+        """The band is at the forecast's own `level`, since its futures are not kept."""
+        return describe_forecast(self)

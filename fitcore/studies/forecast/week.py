@@ -10,6 +10,7 @@ from fitcore.statistics.criteria import f_test
 
 WEEK = 7
 _FEWEST_DAYS, _MOST_DAYS = 2 * WEEK, 104 * WEEK
+_MOST_GAPS = 0.1  # A series with a larger share of longer steps is not a daily one.
 _CHANCE = 0.002  # A false pattern would be repeated in every week ahead, so the test is strict.
 _LEAST_VARIANCE = 1e-6  # Of ln y: on exact data, what the trend misses is no pattern.
 
@@ -17,7 +18,7 @@ _LEAST_VARIANCE = 1e-6  # Of ln y: on exact data, what the trend misses is no pa
 def weekly_factors(age: Floats, y: Floats) -> Floats | None:
     """A factor for each age modulo 7, with a mean of 1, if the days of the week clearly differ."""
     age, y = age[-_MOST_DAYS:], y[-_MOST_DAYS:]
-    if len(age) < _FEWEST_DAYS or (np.diff(age) != 1).mean() > 0.1 or y.min() <= 0:
+    if len(age) < _FEWEST_DAYS or (np.diff(age) != 1).mean() > _MOST_GAPS or y.min() <= 0:
         return None
     days = weekday(age)[:, None] == np.arange(WEEK)
     # The trend is a smooth curve on log-log axes, which bends less than once in two weeks.

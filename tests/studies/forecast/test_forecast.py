@@ -226,3 +226,20 @@ def test_a_chosen_noise_is_not_dropped_without_a_word():
     table = fitcore.table_from_columns({"day": days, "kept": 0.4 * days**-0.5})
     data = fitcore.select(table, fitcore.Selection({"x": "day"}, "kept", noise="correlated"))
     assert fitcore.forecast(data, horizon=20).has_notice("own_noise")
+
+
+def test_the_band_leans_the_way_that_a_trough_has_begun_to_turn():
+    days = np.arange(1.0, 106)
+    y = (
+        100
+        - 40 * np.cos(2 * np.pi * (days - 58) / 365)
+        + np.random.default_rng(0).normal(0, 1, 105)
+    )
+    value, lower, upper = forecast(days[:79], y[:79], 105).at()
+    assert lower < y[-1] < upper and upper - value > 1.5 * (value - lower)
+
+
+def test_the_band_of_a_precise_cohort_allows_for_a_slack_season():
+    days = np.arange(1.0, 91)
+    value, lower, _ = forecast(days, 0.5 / days**0.25, 180, kind="retention").at()
+    assert value == pytest.approx(0.5 / 180**0.25, rel=0.03) and lower < 0.85 * value
