@@ -7,12 +7,14 @@ the likelihood with a charge for each term. Callers set `np.errstate`.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from fitcore.arrays import Floats, Ints, Mask
 from fitcore.dataset import Dataset
 from fitcore.models.fit import Fit
+from fitcore.models.polynomial.fitting import fit_polynomial
 from fitcore.notices import Notice, listed
 from fitcore.sampling import strided_rows
 from fitcore.solvers.linear import degree_sweep
@@ -21,6 +23,7 @@ from fitcore.statistics.autoregression import RHOS, DriftProfile
 from fitcore.statistics.criteria import f_test
 from fitcore.statistics.smoothness import falls_too_steeply, smooth_evidence
 from fitcore.studies.degree.outliers import APART, MOST_OUTLIERS, SAMPLE_ROWS, gross_outliers
+from fitcore.studies.degree.shared_errors import with_shared_errors
 from fitcore.studies.degree.terms import FALSE_ALARMS, TERMS, basis_of, charged, rounding_floor
 
 FEWEST_POINTS = 4
@@ -58,6 +61,11 @@ class Allowance:
     def pooled(self) -> bool:
         """Whether the points are the means of replicates."""
         return len(self.points) < len(self.data)
+
+    def fit(self, **polynomial: Any) -> Fit:
+        """Of all the rows. Unless the noise is stated, its intervals allow for shared errors."""
+        fit = fit_polynomial(self.data, **polynomial)
+        return with_shared_errors(fit) if self.pooled and self.data.noise == "auto" else fit
 
     def noting(self, code: str, message: str) -> "Allowance":
         return replace(self, notices=(*self.notices, Notice(code, message, "warning")))
@@ -183,7 +191,7 @@ def _with_replicates_pooled(found: Allowance, terms: int, lowest: int) -> Allowa
     message = (
         "Rows at one x agree with each other far better than with any polynomial, so they share "
         f"their error. The scores are those of the {len(points):,} means. The fit is to all the "
-        "rows, and its errors are too small."
+        f"rows, and its intervals {'allow for that' if data.noise == 'auto' else 'are too narrow'}."
     )
     return replace(found, points=points, members=members).noting("replicates_pooled", message)
 

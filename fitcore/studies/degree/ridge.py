@@ -21,7 +21,7 @@ from fitcore.arrays import Floats
 from fitcore.dataset import Dataset, make_dataset
 from fitcore.errors import InputError, require_type
 from fitcore.models.fit import Fit
-from fitcore.models.polynomial.fitting import checked_degree, fit_polynomial, single_variable
+from fitcore.models.polynomial.fitting import checked_degree, single_variable
 from fitcore.models.polynomial.ridge import RidgePath, powers_of_u, usual_weight
 from fitcore.noise_choice import FOLLOW_THE_CURVE
 from fitcore.notices import Notice, warnings_first
@@ -139,7 +139,7 @@ def _chosen(
     errors, count = columns["validation_rmse"], len(allowance.points)
     chosen = np.flatnonzero(errors**2 <= errors.min() ** 2 * (1 + _TIE / count))[-1]
     penalty = float(columns["penalty"][chosen])
-    fit = fit_polynomial(allowance.data, degree=degree, intercept=intercept, ridge=penalty)
+    fit = allowance.fit(degree=degree, intercept=intercept, ridge=penalty)
     told = [COPIES, OUTLIERS]
     told += [Finding.RESIDUAL_STRUCTURE] * allowance.pooled
     notices = [notice for notice in allowance.notices if notice.code != _DRIFT]

@@ -155,7 +155,7 @@ def select_degree(
             shown | {"tied": verdict.tied},
             len(scores.repeated),
             held_out,
-            fit_polynomial(allowance.data, degree=verdict.best, intercept=bool(intercept)),
+            allowance.fit(degree=verdict.best, intercept=bool(intercept)),
             (*allowance.notices, *verdict.notices(method, len(points), max_degree)),
             judged=verdict.best != verdict.picked or not verdict.doubted,
             overruled=verdict.best != verdict.picked,

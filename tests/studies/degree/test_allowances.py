@@ -117,3 +117,13 @@ def test_rho_allows_for_the_fitted_terms():
         residuals = y - basis @ np.linalg.lstsq(basis, y)[0]
         plain.append(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
     assert np.mean(ours) == pytest.approx(0.8, abs=0.03) and np.mean(plain) < 0.68
+
+
+def test_replicates_that_share_their_error_give_the_intervals_of_their_means():
+    rng, levels = np.random.default_rng(1), np.linspace(-1, 1, 20)
+    y = rng.normal(rng.normal(levels + levels**2, 0.05), 0.01, (5, 20))
+    choice = select_degree(np.tile(levels, 5), y.ravel())
+    means = fit_polynomial(levels, y.mean(axis=0), 2, noise="constant")
+    assert choice.pooled and choice.best_degree == 2
+    for name, ends in means.estimate.intervals().items():
+        assert choice.fit.estimate.intervals()[name] == pytest.approx(ends)
