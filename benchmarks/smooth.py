@@ -11,13 +11,14 @@ from fitcore import fit_segments, fit_spline
 from simulations.smooth import CURVES, NOISE, TROUBLES, broken_line, troubled
 
 SEEDS = range(1000, 1012)
+ZIGZAGS = ((5, 40, 0.3), (5, 60, 0.3), (10, 200, 0.4), (16, 200, 0.2))
 
 
-def spline_row(trouble):
+def spline_row(trouble, count=200):
     covered, ours, theirs = [], [], []
     for curve in CURVES:
         for seed in SEEDS:
-            x, y, true = troubled(curve, trouble, seed)
+            x, y, true = troubled(curve, trouble, seed, count)
             fit = fit_spline(x, y)
             low, high = fit.interval(x)
             covered.append(np.mean((low <= true) & (true <= high)))
@@ -38,6 +39,13 @@ def segments_row(count):
                 a <= at <= b for at, (a, b) in zip(breaks, fit.break_intervals(), strict=True)
             ]
     return count, f"{right} of 60", f"{np.mean(covered):.1%}" if covered else ""
+
+
+def zigzag_row(count, rows, noise):
+    """The teeth are 2 high."""
+    x = np.linspace(0, count, rows)
+    samples = np.random.default_rng(1000).normal(2 * np.abs(x % 2 - 1), noise, (40, rows))
+    return count, rows, noise, f"{sum(fit_segments(x, y).count == count for y in samples)} of 40"
 
 
 def with_statistics(x, y):
@@ -67,6 +75,9 @@ def races():
 if __name__ == "__main__":
     header = ["trouble", "95% band covers", "error / noise", "SciPy's"]
     print_table("Splines", header, map(spline_row, TROUBLES))
+    print_table("Splines on 60 points", header, (spline_row(t, 60) for t in ("none", "drift")))
     header = ["segments", "number right", "95% interval of a break covers"]
     print_table("Segments", header, map(segments_row, (1, 2, 3, 6)))
+    header = ["segments", "rows", "noise", "number right"]
+    print_table("Zigzags", header, (zigzag_row(*case) for case in ZIGZAGS))
     print_race("Speed", races())

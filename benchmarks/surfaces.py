@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.optimize import linprog, minimize
+from scipy.signal import lfilter
 
 from benchmarks.harness import print_race, print_table
 from fitcore import fit_polynomial, fit_surface, select_ridge
@@ -49,6 +50,14 @@ def found(degrees, total, count, outliers=0):
         right = (*fit.degrees.values(), fit.total_degree) == (*degrees, total)
         hits += right and len(fit.excluded_rows) == outliers
     return f"{hits / repeats:.0%}"
+
+
+def under_drift(side, rho):
+    """How often a plane on a square grid gets degree 1."""
+    a, b = (v.ravel() for v in np.meshgrid(*[np.linspace(-1, 1, side)] * 2))
+    news = np.random.default_rng(4).normal(0, 0.05, (REPEATS // 3, len(a)))
+    samples = a + 2 * b + lfilter([1], [1, -rho], news)
+    return f"{np.mean([fit_surface({'a': a, 'b': b}, y).total_degree == 1 for y in samples]):.0%}"
 
 
 def races():
@@ -110,4 +119,6 @@ if __name__ == "__main__":
     )
     headers = ["degrees", "total", "30 rows", "100 rows", "1,000 rows", "100 with 2 outliers"]
     print_table("The true degrees", headers, rows)
+    rows = ([side**2, *(under_drift(side, rho) for rho in (0, 0.6, 0.9))] for side in (7, 10, 20))
+    print_table("A plane under drift", ["rows", "none", "0.6", "0.9"], rows)
     print_race("Speed", races())

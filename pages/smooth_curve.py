@@ -45,19 +45,13 @@ def spline_form() -> dict[str, Any]:
         options=sorted({*map(float, FLEXIBILITIES), state.recall("smooth.flexibility", 0.0)}),
         format_func=from_the_data,
     )
-    options |= ask(
+    return options | ask(
         st.multiselect,
         "The curve must be",
         "shapes",
         options=list(SHAPES),
         placeholder="Any shape",
         select_all=False,
-    )
-    return options | ask(
-        st.toggle,
-        "Allow for outliers and drift",
-        "allowances",
-        help="Switch off to count every row as an independent point.",
     )
 
 
@@ -88,6 +82,9 @@ with page("Smooth curve", "Get a good curve with no formula and nothing to tune.
             options["rows"] = state.recall(field_key(SmoothModel, "rows"), SmoothModel.rows)
         if options["method"] == "spline":
             options |= spline_form()
+        if options["method"] == "spline" or (segments and not options["count"]):
+            hint = "Switch off to count every row as an independent point."
+            options |= ask(st.toggle, "Allow for outliers and drift", "allowances", help=hint)
         model = SmoothModel(**options, loss=points_form(current, x_errors=False, loss=segments))
         data_summary(current)
     with result, problems():

@@ -32,7 +32,11 @@ class SmoothModel(Job):
             if self.shapes or self.flexibility:
                 raise InputError("Straight segments have no shape or flexibility to choose.")
             return fitcore.fit_segments(
-                data, count=self.count or None, loss=self.loss, progress=progress
+                data,
+                count=self.count or None,
+                allowances=self.allowances,
+                loss=self.loss,
+                progress=progress,
             )
         if self.loss:
             raise InputError(

@@ -1,12 +1,13 @@
 """A number of peaks that is given, peaks added or removed by hand, and the counts next door."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
 from fitcore.errors import InputError
 from fitcore.models.peaks.proposals import additions
-from fitcore.models.peaks.search import Search
+from fitcore.models.peaks.search import MARGIN, SAFE, Search
 from fitcore.models.peaks.spectrum import FWHM, HEIGHT, POSITION, Spectrum
 from fitcore.models.peaks.stage import Stage, Trial
 
@@ -28,6 +29,7 @@ _FEW_ROWS, _SWALLOWED = 300, 4.0
 _CLICKED = 2.0
 # The widths with which a peak that was added by hand starts, as multiples of its neighbours'.
 _START_WIDTHS = (1.0, 0.4, 0.12)
+_cost = attrgetter("cost")
 
 
 def one_more(stage: Stage, tries: int, goal: float = np.inf) -> list[Trial]:
@@ -44,10 +46,6 @@ def one_fewer(stage: Stage, weakest: Sequence[int], goal: float = np.inf) -> lis
     return sorted((trial for trial in trials if len(trial.spectrum) == count - 1), key=_cost)
 
 
-def _cost(trial: Trial) -> float:
-    return trial.cost
-
-
 def _weakest(stage: Stage, count: int) -> list[int]:
     order: list[int] = np.argsort(stage.clarities(stage.refit()))[:count].tolist()
     return order
@@ -60,7 +58,9 @@ def weighed(search: Search, spectrum: Spectrum, free: bool) -> tuple[Stage, dict
     """
     for turns_left in reversed(range(_LAST_TURNS if free else 1)):
         near = _neighbours(stage := Stage(search.signal, spectrum), ABOUT_AS_WELL)
-        better = [t for t in near if stage.gain(t) > 1 and len(t.spectrum) <= search.most_peaks]
+        better = [
+            t for t in near if stage.gain(t) > MARGIN and len(t.spectrum) <= search.most_peaks
+        ]
         if not (turns_left and better):
             break
         spectrum = stage.whole(better[0].spectrum).spectrum
@@ -72,7 +72,7 @@ def _neighbours(stage: Stage, close: float) -> list[Trial]:
     descent = stage.refit()
     spectrum, cost = descent.spectrum, descent.cost
     clarities, charges = stage.clarities(descent), stage.peak_charge(spectrum.peaks[:, FWHM])
-    weak = [at for at in np.argsort(clarities)[:_GLANCES] if clarities[at] < 4 * charges[at]]
+    weak = [at for at in np.argsort(clarities)[:_GLANCES] if clarities[at] < SAFE * charges[at]]
     trials = one_fewer(stage, weak, cost + (charges.max(initial=0) + 2 * close) * stage.unit)
     trials += one_more(stage, _GLANCES, cost - close * stage.unit)
     return sorted((trial for trial in trials if -stage.gain(trial) < close), key=stage.score)

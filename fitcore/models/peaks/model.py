@@ -21,7 +21,7 @@ from fitcore.solvers.nonlinear.levenberg_marquardt import Solution, solution_at
 _SETTLED, _SETTLED_ON_MANY, _MANY_ROWS = 1e-12, 1e-5, 20_000
 # A descent that crawls along a flat valley has arrived if it has no more than this left to gain.
 _AT_REST = 0.01
-_MOST_STEPS = 300
+_MOST_STEPS, _RESTART_STEPS, _MOST_RESTARTS = 300, 30, 30
 # The normal equations square the Jacobian's condition. Up to this, errors keep six digits.
 _WORST_CONDITION = 1e5
 # In FWHM: a five-point difference with this step gives a slope to about eleven digits.
@@ -107,8 +107,11 @@ class PeakModel(Model):
             settled = _SETTLED if len(data) < _MANY_ROWS else _SETTLED_ON_MANY
             enough = settled * cost / len(data) + rounding
             descent = descend(self.spectrum, rows, enough, _MOST_STEPS, bounds, progress=progress)
-            if not descent.converged:
-                last = descend(descent.spectrum, rows, enough, _MOST_STEPS // 10, bounds)
+            for _ in range(_MOST_RESTARTS):
+                if descent.converged:
+                    break
+                progress(1.0)
+                last = descend(descent.spectrum, rows, enough, _RESTART_STEPS, bounds)
                 gain = (descent.cost - last.cost) * len(data)
                 descent = replace(last, converged=last.converged or gain < _AT_REST * last.cost)
             values, problem = descent.spectrum.full[firsts_of(slots)], self.problem(data)

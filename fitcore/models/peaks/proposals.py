@@ -14,7 +14,7 @@ from fitcore.models.peaks.shapes import gaussian
 from fitcore.models.peaks.solver import Descent, Rows, firsts_of, inverse_root
 from fitcore.models.peaks.spectrum import FWHM, POSITION, Spectrum
 
-_FWHM_PER_SIGMA = 2.355
+FWHM_PER_SIGMA = 2.355
 # In standard deviations: curvature that makes a first guess, and a bump that earns finer cells.
 _CLEAR, _NOTABLE = 5.0, 3.6
 # This share of normal noise is within so many standard deviations.
@@ -74,7 +74,7 @@ def first_guesses(rows: Rows, variance: float, coloured: bool) -> Floats:
             if inside[1:] or (inside and not inside[0][3] < min(top, 2 * _CLEAR)):
                 continue
             part = curvature[first:last]
-            fwhm = _FWHM_PER_SIGMA * own * (high - low) / (last - first + 1)
+            fwhm = FWHM_PER_SIGMA * own * (high - low) / (last - first + 1)
             peak = [part.max() * seen**3 / own, part @ x[first:last] / part.sum(), fwhm, top]
             if inside:
                 inside[0][:] = peak

@@ -27,8 +27,8 @@ _LEAD = 20.0
 # The rounds that a challenger is given.
 _SHORT = 2
 _KIN = ("gaussian", "lorentzian", "pseudo_voigt", "voigt")
-# Where peaks look like patches, a scout need only close this share of the gap.
-_HINT = 0.1
+# A scout must close this share of the gap, and only the second where peaks look like patches.
+_PROMISE, _HINT = 0.5, 0.1
 # The terms with which a baseline starts when it takes the place of all broad peaks.
 _SMOOTH_TERMS = 8
 # In the wider one's FWHM, how near two peaks are if they are nested; and factors on the count.
@@ -76,16 +76,14 @@ def _challenger(search: Search, start: Spectrum, rival: Spectrum) -> Spectrum | 
 
 
 def _leads(
-    search: Search, scout: Spectrum, first: Spectrum, best: Spectrum | None, share: float = 0.5
+    search: Search, scout: Spectrum, first: Spectrum, best: Spectrum | None, share: float = _PROMISE
 ) -> bool:
     """Whether a scout closes this share of the gap from `first` to the best, or to the noise."""
-    rows = search.signal.rows
-    scatter = search.signal.scatter((scout if best is None else best).value(rows.x))
-    own, ahead, goal = (
-        np.sum(((rows.y - each.value(rows.x)) * scatter.scale) ** 2) / scatter.variance
-        if each is not None
-        else len(rows.x)
-        for each in (first, scout, best)
+    signal = search.signal
+    scatter = signal.scatter(scout if best is None else best)
+    own, ahead = (signal.cost(each, scatter.scale) / scatter.variance for each in (first, scout))
+    goal = (
+        len(signal.rows.x) if best is None else signal.cost(best, scatter.scale) / scatter.variance
     )
     return bool(own - ahead > max(share * (own - goal), _LEAD))
 
@@ -144,7 +142,7 @@ def best_shape(search: Search, first: Spectrum, own: Spectrum | None = None) -> 
         best = _challenger(search, first, best) or best
     else:
         best = plain = completed(search, first) if own is None else own
-        share = _HINT if _is_patched(plain, first) else 0.5
+        share = _HINT if _is_patched(plain, first) else _PROMISE
         for scout in scouts:
             if own is None and len(plain):
                 start = search.fitted(reshaped(plain, scout.shape))

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from fitcore.arrays import Floats, Mask
+from fitcore.sampling import scattered_rows, strided_rows
 
 # The median of χ² on one degree of freedom.
 _MEDIAN_SQUARE = 0.455
@@ -29,7 +30,12 @@ _GROSS = 12.0
 _COLOURED, _LAG = 5.0, 3
 # A fit takes up the slowest part of the noise, so that its residuals seem to forget sooner.
 _ABSORBED = 1.4
-_FEWEST_ROWS = 30
+# Fewer second differences show nothing, and more give the noise to under 1%.
+_FEWEST_ROWS, _SAMPLE_ROWS = 30, 50_000
+# The regression is reweighted so many times. A pass lowers a variance by at most this factor.
+_PASSES, _STEEPEST_FALL = 5, 30.0
+# The share of the curve's range above which a row belongs to a peak.
+_HIGH = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +77,8 @@ def _squares(residuals: Floats, lag: int) -> Floats:
 
 
 def _typical(squares: Floats) -> float:
-    rough = np.median(squares) / _MEDIAN_SQUARE or squares.mean()
+    some = squares[scattered_rows(len(squares), _SAMPLE_ROWS)]
+    rough = np.median(some) / _MEDIAN_SQUARE or squares.mean()
     return float(np.minimum(squares, _LARGEST_SQUARE * rough).mean())
 
 
@@ -87,18 +94,22 @@ def _variance_function(squares: Floats, fitted: Floats, least: float) -> Floats:
         return flat
     squares, floor = np.pad(squares / mean, 1, "edge"), max(_QUIETEST, least / mean)
     level = (fitted - fitted.min()) / (np.ptp(fitted) or 1.0)
-    along = np.linspace(0, 1, len(fitted))
-    terms = np.array([flat, level, level**2, 1 - level, (1 - level) ** 2, along**2])
-    terms = np.vstack([terms, along[::-1] ** 2])
-    variance, kept = flat, squares
-    for done in range(5):
+    along, some = np.linspace(0, 1, len(fitted)), scattered_rows(len(fitted), _SAMPLE_ROWS)
+    if len(some) < len(fitted):
+        # Narrow peaks have few rows, and those show how the noise follows the signal.
+        high = np.flatnonzero(level > _HIGH)
+        some = np.union1d(some, high[strided_rows(len(high), _SAMPLE_ROWS // 10)])
+    terms, squares = _terms(level[some], along[some]), squares[some]
+    variance, kept = flat[some], squares
+    for done in range(_PASSES):
         kept = np.minimum(squares, _LARGEST_SQUARE * variance * (1 if done else 4))
         weighted = terms / variance
         root = np.linalg.cholesky(
             (gram := weighted @ weighted.T) + 1e-9 * np.diag(gram.diagonal() + 1)
         )
         sizes = nnls(root.T, np.linalg.solve(root, weighted @ (kept / variance)))[0]
-        variance = np.maximum(sizes @ terms, np.maximum(floor, variance / 30))
+        lowest = max(floor, _STEEPEST_FALL ** -(done + 1))
+        variance = np.maximum(sizes @ terms, np.maximum(floor, variance / _STEEPEST_FALL))
         if (gain := _gain(kept, variance)) < _UNEVEN / 2 and done:
             break
     if not gain > _UNEVEN:
@@ -106,10 +117,17 @@ def _variance_function(squares: Floats, fitted: Floats, least: float) -> Floats:
     # Counts and percentages have one unknown, and so are far surer where the signal is weakest.
     for shape in (np.abs(fitted), fitted**2):
         shape = np.maximum(shape / shape.mean(), floor)
-        plain = np.maximum(shape * np.mean(kept / shape), floor)
-        if _gain(kept, plain) > gain - _UNEVEN / 2:
+        plain = np.maximum(shape * np.mean(kept / shape[some]), floor)
+        if _gain(kept, plain[some]) > gain - _UNEVEN / 2:
             return np.asarray(plain)
-    return variance
+    if len(some) == len(fitted):
+        return variance
+    return np.asarray(np.maximum(sizes @ _terms(level, along), lowest))
+
+
+def _terms(level: Floats, along: Floats) -> Floats:
+    rising, falling = [level, level**2, along**2], [1 - level, (1 - level) ** 2, (1 - along) ** 2]
+    return np.array([np.ones(len(level)), *rising, *falling])
 
 
 def _gain(squares: Floats, variance: Floats) -> float:

@@ -14,17 +14,22 @@ from fitcore.models.peaks.proposals import additions, first_guesses
 from fitcore.models.peaks.scatter import scatter_of
 from fitcore.models.peaks.solver import Descent, Rows, normal_equations
 from fitcore.models.peaks.spectrum import FWHM, POSITION, Spectrum
-from fitcore.models.peaks.stage import BROAD, PLAIN_TERMS, Signal, Stage, Trial
+from fitcore.models.peaks.stage import BROAD, PLAIN_TERMS, Signal, Stage, Start, Trial
 
 _MOST_ROUNDS = 30
 # As shares of a peak's charge: the score that earns a trial, and the clarity that spares one.
-_PROMISING, _SAFE = 0.45, 4.0
+_PROMISING, SAFE = 0.45, 4.0
+# In χ²: a peak is added only if it wins by this much, so that the next round cannot remove it.
+MARGIN = 1.0
 # In χ²: a local trial that loses by less is made again with everything free.
 _CLOSE = 8.0
 # Peaks that are still missing look like correlated noise. While a round of additions cuts the
 # cost to the first share, they are not taken for it; the second holds for residuals whose variance
 # is so many times the finest noise's.
 _STILL_FALLING, _FAR_ABOVE = (0.5, 0.75), 1000.0
+# A slower round stays on probation if it cuts the cost to the first share, and the residuals'
+# variance is so many times the finest noise's.
+_SLOW, _ROOM = 0.9, 20.0
 # Meanwhile the rows count as so many independent ones for each peak.
 _ROWS_PER_PEAK = 40
 # In χ²: a round that gains so much has outdated its cells and its noise.
@@ -38,8 +43,6 @@ _ECHO, _APART = 0.01, 1.5
 _PARTS = 300
 # The baseline may gain so many terms at once, since a symmetric one has no use for every other.
 _TERMS_AHEAD = 4
-
-Start = tuple[list[int], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,23 +111,32 @@ class Search:
         return stage.misfit(stage.first_cost) - stage.misfit(stage.best.cost) > _STALE
 
     def _grown(self, spectrum: Spectrum) -> Spectrum:
-        """With all additions that cut the cost steeply, whatever the residuals seem to be."""
+        """With all additions that cut the cost steeply, whatever the residuals seem to be.
+
+        In a crowd one round has room for few, so a slow round may be redeemed by the next ones.
+        """
+        kept, allowed, count = spectrum, 1.0, len(self.signal.rows.x)
         for _ in range(self.rounds):
             stage = Stage(self.signal, spectrum)
             if stage.scatter.memory == 1:
                 break
             descent = stage.refit()
+            kept = descent.spectrum if kept is spectrum else kept
             before = stage.best.cost + stage.within
-            count = len(self.signal.rows.x)
-            far = bool(before > _FAR_ABOVE * count * stage.scatter.variance)
+            above = before / (count * stage.scatter.variance)
+            far = bool(above > _FAR_ABOVE)
             stage.spare = count if far else max(stage.spare, _ROWS_PER_PEAK * (len(spectrum) + 4))
             self._add(stage, descent)
             stage.refit()
             self.choose_terms(stage)
-            if stage.best.cost + stage.within > _STILL_FALLING[far] * before:
-                return descent.spectrum
-            spectrum = stage.best.spectrum
-        return spectrum
+            spectrum, left = stage.best.spectrum, (stage.best.cost + stage.within) / before
+            if left <= _STILL_FALLING[far] * allowed:
+                kept, allowed = spectrum, 1.0
+            elif left < _SLOW and above > _ROOM:
+                allowed *= _SLOW / left
+            else:
+                break
+        return kept
 
     def pruned(self, stage: Stage) -> Descent:
         descent = stage.refit()
@@ -193,7 +205,7 @@ class Search:
     def _remove(self, stage: Stage, descent: Descent) -> bool:
         clarities, peaks, changed = stage.clarities(descent), descent.spectrum.peaks, False
         charges = stage.peak_charge(peaks[:, FWHM])
-        doubtful = (clarities < _SAFE * charges) | stage.bends(descent.spectrum)
+        doubtful = (clarities < SAFE * charges) | stage.bends(descent.spectrum)
         for at in sorted(np.flatnonzero(doubtful), key=clarities.__getitem__):
             mark = _mark(peaks[at])
             # A peak that an earlier removal has moved waits for its new clarity.
@@ -218,7 +230,7 @@ class Search:
                 continue
             starts = stage.with_peak(height, position, fwhm)
             trial = self._best_of(stage, starts, -charge)
-            if stage.gain(trial) > 1 and stage.take(trial):
+            if stage.gain(trial) > MARGIN and stage.take(trial):
                 changed.append((position, fwhm))
         return bool(changed)
 
@@ -231,7 +243,6 @@ def _mark(peak: Floats) -> tuple[int, int]:
 
 def excess(signal: Signal, one: Spectrum, other: Spectrum) -> float:
     """How much worse one spectrum scores than another, under the noise of the closer fit."""
-    x, y, scale = signal.rows.x, signal.rows.y, signal.rows.scale
-    closer = min(one, other, key=lambda each: float(np.sum(((y - each.value(x)) * scale) ** 2)))
+    closer = min(one, other, key=lambda each: signal.cost(each, signal.rows.scale))
     stage = Stage(signal, closer)
     return stage.score(stage.trial_of(one)) - stage.score(stage.trial_of(other))

@@ -3,6 +3,7 @@
 Levenberg-Marquardt on the normal equations, which are summed over blocks of rows from only the
 peaks that reach each block. A coordinate that presses on its bound is left out of the step. No step
 moves a peak by more than its width, since the linearisation says nothing of what lies further off.
+MINPACK works on the whole Jacobian, which is nearly all zeros, and takes several times as long.
 """
 
 from dataclasses import dataclass, field

@@ -6,13 +6,13 @@ change, on their own cells. Changes are judged by a penalised likelihood, in uni
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from fitcore.arrays import Floats, Mask
-from fitcore.models.peaks.proposals import cell_starts
+from fitcore.models.peaks.proposals import FWHM_PER_SIGMA, cell_starts
 from fitcore.models.peaks.scatter import Scatter, scatter_of
 from fitcore.models.peaks.solver import Descent, Rows, alive, descend, inverse_root, limits
 from fitcore.models.peaks.spectrum import FORM, FWHM, HEIGHT, POSITION, Spectrum
@@ -41,6 +41,19 @@ _SETTLED = 0.03
 _NEIGHBOURHOOD = 1.1
 # A trial that takes in this share of the cells or the peaks is made on all of them.
 _MOSTLY = 0.45
+# In FWHM: a trial takes in the cells this near, for a Gaussian and for a shape with wings.
+_TRIAL_REACH, _WINGS_REACH = 2.5, 4.0
+# A peak within so many of its host's FWHM may be its other half. The halves start with these shares
+# of its height and width, and this share of its width to each side, which keeps its outline.
+_ON_HOST, _HALF_HEIGHT, _HALF_WIDTH, _HALF_OFFSET = 1.2, 0.6, 0.85, 0.22
+# In the sum of two FWHM, and with unlike widths counted too: peaks this near may be one.
+_MERGEABLE = 0.8
+# Fewer cells than a peak has coordinates cannot place it.
+_FEWEST_CELLS = 4
+_KEPT_CURVES = 4
+
+Start = tuple[list[int], Floats]
+"""The peaks that go, and the rows that take their place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +68,7 @@ class Signal:
     known: bool
     least_variance: float
     progress: Progress = silent
+    _curves: dict[Spectrum, Floats] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, rows: Rows, uneven: bool, known: bool, progress: Progress) -> "Signal":
@@ -67,8 +81,20 @@ class Signal:
     def flipped(self) -> "Signal":
         return replace(self, rows=replace(self.rows, y=-self.rows.y))
 
-    def scatter(self, fitted: Floats) -> Scatter:
-        rows = self.rows
+    def fitted(self, spectrum: Spectrum) -> Floats:
+        """At every row. Rivals are compared again and again, so the last few are kept."""
+        curve = self._curves.pop(spectrum, None)
+        self._curves[spectrum] = spectrum.value(self.rows.x) if curve is None else curve
+        if len(self._curves) > _KEPT_CURVES:
+            del self._curves[next(iter(self._curves))]
+        return self._curves[spectrum]
+
+    def cost(self, spectrum: Spectrum, scale: Floats) -> float:
+        residuals = (self.rows.y - self.fitted(spectrum)) * scale
+        return float(residuals @ residuals)
+
+    def scatter(self, spectrum: Spectrum) -> Scatter:
+        rows, fitted = self.rows, self.fitted(spectrum)
         return scatter_of(rows.y - fitted, fitted, rows.scale, self.uneven, self.least_variance)
 
 
@@ -91,8 +117,8 @@ class Stage:
         scatter: Scatter | None = None,
         strict: bool = False,
     ) -> None:
-        x, fitted = signal.rows.x, spectrum.value(signal.rows.x)
-        self.signal, self.scatter = signal, scatter or signal.scatter(fitted)
+        x, fitted = signal.rows.x, signal.fitted(spectrum)
+        self.signal, self.scatter = signal, scatter or signal.scatter(spectrum)
         scale, residuals = self.scatter.scale, signal.rows.y - fitted
         weights, even = scale**2, residuals * scale
         level = self.scatter.variance if self.scatter.memory == 1 else np.mean(even**2)
@@ -154,9 +180,7 @@ class Stage:
 
     def trial_of(self, spectrum: Spectrum) -> Trial:
         """Any spectrum as it stands, however little the cells suit it."""
-        rows = self.signal.rows
-        residuals = (rows.y - spectrum.value(rows.x)) * self.scatter.scale
-        return Trial(spectrum, float(residuals @ residuals) - self.within)
+        return Trial(spectrum, self.signal.cost(spectrum, self.scatter.scale) - self.within)
 
     def gain(self, trial: Trial) -> float:
         """By how much a trial beats the best, all charges paid."""
@@ -185,7 +209,7 @@ class Stage:
         self.best = Trial(descent.spectrum, descent.cost)
         return descent
 
-    def changed(self, gone: list[int], new: Floats, goal: float, whole: bool = False) -> Trial:
+    def changed(self, gone: list[int], new: Floats, goal: float) -> Trial:
         """A trial with `new` peaks for those `gone`. It ends if it cannot reach `goal`."""
         spectrum, cells = self.best.spectrum, self.cells
         peaks, stays = spectrum.peaks, np.ones(len(spectrum), bool)
@@ -193,15 +217,14 @@ class Stage:
         centres = np.vstack([peaks[gone], new])
         near = _neighbours(peaks, centres) | ~stays
         group = np.vstack([peaks[near], new])
-        reach = (2.5 if spectrum.shape.reach[1] < 5 else 4) * group[:, FWHM]
+        reach = (_WINGS_REACH if spectrum.shape.reach[1] > _WINGS_REACH else _TRIAL_REACH) * group[
+            :, FWHM
+        ]
         ends = (group[:, POSITION] - reach).min(), (group[:, POSITION] + reach).max()
         part = slice(*np.searchsorted(cells.x, ends))
         start, x = np.vstack([peaks[near & stays], new]), cells.x[part]
-        if (
-            whole
-            or len(x) < 4
-            or (len(x) > _MOSTLY * len(cells.x) and near.sum() >= _MOSTLY / 2 * len(near))
-        ):
+        mostly = len(x) > _MOSTLY * len(cells.x) and near.sum() >= _MOSTLY / 2 * len(near)
+        if mostly or len(x) < _FEWEST_CELLS:
             return self.whole(spectrum.with_peaks(np.vstack([peaks[stays], new])), goal)
         self.signal.progress(0.0)
         others = spectrum.with_peaks(peaks[~near])
@@ -218,9 +241,7 @@ class Stage:
         residuals = (rest - local.signal(cells.x)) * cells.scale
         return Trial(others.plus(local.peaks), float(residuals @ residuals))
 
-    def with_peak(
-        self, height: float, position: float, fwhm: float
-    ) -> Iterator[tuple[list[int], Floats]]:
+    def with_peak(self, height: float, position: float, fwhm: float) -> Iterator[Start]:
         """Ways to start a further peak: as it is, and by splitting the one that it lies on."""
         spectrum = self.best.spectrum
         peaks, at = spectrum.peaks, np.array([position])
@@ -231,15 +252,15 @@ class Stage:
         if (
             len(peaks)
             and abs(position - peaks[host := int(under.argmax()), POSITION])
-            < 1.2 * peaks[host, FWHM]
+            < _ON_HOST * peaks[host, FWHM]
         ):
             halves = np.tile(peaks[host], (2, 1))
-            halves[:, HEIGHT] *= 0.6
-            halves[:, POSITION] += np.array([-0.22, 0.22]) * peaks[host, FWHM]
-            halves[:, FWHM] *= 1 if FWHM in spectrum.common else 0.85
+            halves[:, HEIGHT] *= _HALF_HEIGHT
+            halves[:, POSITION] += np.array([-_HALF_OFFSET, _HALF_OFFSET]) * peaks[host, FWHM]
+            halves[:, FWHM] *= 1 if FWHM in spectrum.common else _HALF_WIDTH
             yield [host], halves
 
-    def without_peak(self, at: int) -> Iterator[tuple[list[int], Floats]]:
+    def without_peak(self, at: int) -> Iterator[Start]:
         """Ways to start with one fewer: merged with the nearest, and simply left out."""
         spectrum = self.best.spectrum
         peaks = spectrum.peaks
@@ -248,12 +269,13 @@ class Stage:
         )
         apart += np.abs(np.log(peaks[:, FWHM] / peaks[at, FWHM])) / 4
         apart[at] = np.inf
-        if apart[other := int(apart.argmin())] < 0.8:
+        if apart[other := int(apart.argmin())] < _MERGEABLE:
             pair = peaks[[at, other]]
             areas = pair[:, HEIGHT] * pair[:, FWHM] + 1e-300
             merged = areas / areas.sum() @ pair
             if FWHM not in spectrum.common:
-                squares = pair[:, FWHM] ** 2 + 5.5 * (pair[:, POSITION] - merged[POSITION]) ** 2
+                offsets = FWHM_PER_SIGMA * (pair[:, POSITION] - merged[POSITION])
+                squares = pair[:, FWHM] ** 2 + offsets**2
                 merged[FWHM] = (areas / areas.sum() @ squares) ** 0.5
             merged[HEIGHT] = areas.sum() / merged[FWHM]
             yield [at, other], merged[None]

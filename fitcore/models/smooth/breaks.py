@@ -10,6 +10,7 @@ the evidence that what it leaves is drift.
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import lgamma
 
 import numpy as np
 
@@ -19,18 +20,23 @@ from fitcore.progress import Progress
 from fitcore.statistics.autoregression import DriftProfile
 
 _CANDIDATES = 120
-# In units of ln n: BIC's 2 for the two parameters, and more for the search over places.
-_CHARGE = 2.6
-# Two breaks can gain together what neither gains alone. A zigzag needs more, but shows in the
-# residuals.
-_PATIENCE, _LONG_PATIENCE = 2, 6
+# In units of ln n: BIC's 2 for the two parameters, and more for the search over places. That
+# suits so few breaks. More are charged less, as k of them are one answer in any of k! orders.
+_CHARGE, _FEW_BREAKS = 2.6, 2
+# Two breaks can gain together what neither gains alone. A zigzag needs more, so the search also
+# goes on while a line with this many even breaks, or one for so many levels, leaves it room.
+_PATIENCE, _DENSE_BREAKS, _LEVELS_PER_BREAK = 2, 40, 4
 _STEPS = 20
 # Sums of squares below this share of y's own are rounding.
 _ROUNDING = 1e-24
 # Residuals below this share of y's squares, or with fewer degrees of freedom, show no drift.
 _EXACT, _FEWEST_SPARE = 1e-16, 3
 # Breaks that only follow drift cut its squares by up to this factor. Beyond it they are real.
-_SWALLOWED = 6.0
+_SWALLOWED = 20.0
+# Breaks that follow drift leave some of it. Where they leave none, each counts so much against it.
+_WHITE_DOUBT = 4.0
+# A step that gains less than this share of the squares ends a refinement.
+_SETTLED = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +78,26 @@ class BreakSearch:
         inside = np.searchsorted(self.u, edges[1:], "right") - np.searchsorted(self.u, edges[:-1])
         if (inside < self.fewest).any():
             return np.inf
-        design = self.design(breaks)
-        residuals = self.y - design @ np.linalg.lstsq(design, self.y)[0]
+        residuals = self.residuals(breaks)
         return float(residuals @ residuals) + _ROUNDING * float(self.y @ self.y) + 1e-300
+
+    def residuals(self, breaks: Floats) -> Floats:
+        design = self.design(breaks)
+        return np.asarray(self.y - design @ np.linalg.lstsq(design, self.y)[0])
+
+    def criterion(self, rss: float, size: int) -> float:
+        """Of so many breaks that leave this sum of squares."""
+        count = len(self.levels) + self.levels.spare
+        # The last factor keeps a few points from being joined up one by one.
+        charge = _CHARGE * size * np.log(count) * count / max(count - 2 * size - 3, 1)
+        orders = max(lgamma(size + 1) - lgamma(_FEW_BREAKS + 1), 0)
+        return float(self.levels.noise(rss, len(self.levels))[1] + charge - 2 * orders)
+
+    @cached_property
+    def _dense_rss(self) -> float:
+        """About the least that any number of breaks could leave."""
+        count = min(_DENSE_BREAKS, len(self.u) // _LEVELS_PER_BREAK)
+        return self.rss(np.quantile(self.u, np.arange(1, count + 1) / (count + 1)))
 
     def drift_evidence(self, places: list[Floats]) -> Floats:
         """2 ln of the Bayes factor for drift about the line with each of these sets of breaks in x.
@@ -89,14 +112,20 @@ class BreakSearch:
             if len(self.y) >= len(rows) + at + _FEWEST_SPARE and self._leaves_pattern(lines[at]):
                 profile = DriftProfile.of(lambda part, r=rows: r[:, part].copy(), len(self.y))  # type: ignore[misc]
                 evidence[at] = profile.evidence[-1]
+        # Each fitted term takes about 1/n off the correlation.
+        if self._correlation(lines[-1]) + 2 * len(lines) / len(self.y) < len(self.y) ** -0.5:
+            evidence -= _WHITE_DOUBT * (len(lines) - 1)
         return np.nan_to_num(evidence, posinf=0, neginf=0)
+
+    def _correlation(self, breaks: Floats) -> float:
+        """Of neighbouring residuals, unless those are rounding."""
+        left = self.residuals(breaks)
+        inexact = left @ left > _EXACT * (self.y @ self.y)
+        return float(left[1:] @ left[:-1] / (left @ left)) if inexact else 0.0
 
     def _leaves_pattern(self, breaks: Floats) -> bool:
         """Whether neighbouring residuals are alike, by twice what chance allows."""
-        design = self.design(breaks)
-        left = self.y - design @ np.linalg.lstsq(design, self.y)[0]
-        inexact = left @ left > _EXACT * (self.y @ self.y)
-        return bool(inexact and left[1:] @ left[:-1] > 2 * (left @ left) / np.sqrt(len(left)))
+        return bool(self._correlation(breaks) > 2 / np.sqrt(len(self.y)))
 
     def with_more(self, breaks: Floats, added: int) -> Floats:
         """With one break more, or two, where they gain most."""
@@ -128,7 +157,7 @@ class BreakSearch:
                     break
             if not lower < rss:
                 break
-            settled, rss, breaks = lower > rss * (1 - 1e-6), lower, moved
+            settled, rss, breaks = lower > rss * (1 - _SETTLED), lower, moved
             if settled:
                 break
         return rss, breaks
@@ -144,18 +173,15 @@ class BreakSearch:
     def tried(self, most: int, until_worse: bool, progress: Progress) -> list[tuple[float, Floats]]:
         """The criterion and the breaks in x, for 0, 1, ... breaks."""
         found, criteria = [self.refined(np.empty(0))], []
-        count = len(self.levels) + self.levels.spare
         for size in range(most + 1):
             progress(size / (most + 1))
             if size:
                 adding = range(1, min(size, 2) + 1)
                 found.append(self.improved([self.with_more(found[-n][1], n) for n in adding]))
-            # The last factor keeps a few points from being joined up one by one.
-            charge = _CHARGE * size * np.log(count) * count / max(count - 2 * size - 3, 1)
-            criteria.append(float(self.levels.noise(found[-1][0], len(self.levels))[1]) + charge)
-            idle = size - (best := int(np.argmin(criteria)))
-            stuck = until_worse and idle >= _PATIENCE
-            if stuck and (idle >= _LONG_PATIENCE or not self._leaves_pattern(found[best][1])):
-                break
+            criteria.append(self.criterion(found[-1][0], size))
+            if until_worse and size - (best := int(np.argmin(criteria))) >= _PATIENCE:
+                room = self.criterion(self._dense_rss, size + 1) < criteria[best]
+                if not (room and self._leaves_pattern(found[best][1])):
+                    break
         low, high = self.levels.x[[0, -1]]
         return [(c, low + u * (high - low)) for c, (_, u) in zip(criteria, found, strict=True)]

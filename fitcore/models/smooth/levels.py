@@ -17,6 +17,8 @@ from fitcore.sampling import scattered_rows
 _CROWDED = 16
 # In -2 ln of the likelihood, the charge for a second variance: a test at the 5% level.
 _SHARED_ERROR = 3.84
+# Rows that differ by less than this share of y are copies, and no replicates.
+_COPIES = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +71,7 @@ def levels_of(data: Dataset, most: int) -> Levels:
     if not len(levels) < len(data) <= most:
         return levels
     misses = data.y - np.interp(data.x, levels.x, levels.y)
-    # Rows that are mere copies are no replicates.
-    if np.abs(misses).max() <= 1e-12 * np.abs(data.y).max():
+    if np.abs(misses).max() <= _COPIES * np.abs(data.y).max():
         return levels
     scatter = float(misses @ (misses if weights is None else misses * weights))
     return replace(levels, scatter=scatter, spare=len(data) - len(levels))

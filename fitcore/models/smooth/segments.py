@@ -1,6 +1,5 @@
 """Straight segments that meet at unknown breaks. The answer is an ordinary formula fit."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +16,7 @@ from fitcore.models.fit import Fit
 from fitcore.models.formula.constraints import constrained_curve
 from fitcore.models.smooth.breaks import BreakSearch
 from fitcore.models.smooth.levels import Levels, levels_of
-from fitcore.models.smooth.spline import fit_spline, one_variable
+from fitcore.models.smooth.spline import exclusion_notice, fit_spline, one_variable
 from fitcore.notices import Notice, listed
 from fitcore.progress import Progress, silent
 from fitcore.results.description import USUAL_LEVEL, Description, Grid, Headline, with_meanings
@@ -25,6 +24,7 @@ from fitcore.statistics.criteria import tied_with_lowest
 from fitcore.statistics.outliers import FEWEST_ROWS, gross_outliers, outlier_warning
 
 MAX_SEGMENTS = 20
+# Eight cells or more lie between two of the places that are tried for a break.
 _MOST_LEVELS = 1000
 # Kass and Raftery's strong evidence: short of it, the fewer segments are kept.
 _TIE = 6.0
@@ -104,6 +104,7 @@ def fit_segments(
     y: Any = None,
     count: int | None = None,
     *,
+    allowances: bool = True,
     sigma: Any = None,
     weights: Any = None,
     noise: str = "auto",
@@ -111,20 +112,37 @@ def fit_segments(
     loss: str | None = None,
     progress: Progress = silent,
 ) -> SegmentsFit:
-    """`count` straight segments that meet at `breaks`; by default as many as the data support."""
+    """`count` straight segments that meet at `breaks`; by default as many as the data support.
+
+    With `allowances`, that choice leaves gross outliers out, and allows for drift.
+    """
     data = make_dataset(x, y, sigma=sigma, weights=weights, noise=noise, trials=trials)
     data, loss = one_variable(data), checked_loss(loss)
     if not (count is None or (isinstance(count, int | np.integer) and 1 <= count <= MAX_SEGMENTS)):
         raise InputError(f"There cannot be {count!r} segments. Give 1 to {MAX_SEGMENTS}.")
+    allowances = allowances and data.noise != "constant"
+    fit = _segments(data, count, loss, allowances, progress)
+    if loss or fit.failed or len(data) < FEWEST_ROWS:
+        return fit
+    if not (found := gross_outliers(data, fit.residuals)).any():
+        return fit
+    notice = outlier_warning(data.rows[found], "pull on the segments, and can hide or fake a break")
+    if allowances and not count and len(rest := _without_outliers(data)) < len(data):
+        fit = _segments(rest, count, loss, allowances, progress)
+        notice = exclusion_notice(rest.left_out[-1].rows)
+    return fit.noted(notice)
+
+
+def _segments(
+    data: Dataset, count: int | None, loss: str | None, allowances: bool, progress: Progress
+) -> SegmentsFit:
     levels = levels_of(_without_outliers(data) if loss else data, _MOST_LEVELS)
     search = BreakSearch(levels, _FEWEST_ASKED if count or len(levels) < 3 else _FEWEST_CHOSEN)
     most = max(min(len(levels) // search.fewest, MAX_SEGMENTS), 1)
     with np.errstate(all="ignore"):
         tried = search.tried(min(count or most, most) - 1, not count, progress)
         criteria = np.array([criterion for criterion, _ in tried])
-        if data.noise == "correlated" or (
-            data.noise != "constant" and len(levels) >= _FEWEST_FOR_DRIFT
-        ):
+        if data.noise == "correlated" or (allowances and len(levels) >= _FEWEST_FOR_DRIFT):
             doubt = 0.0 if data.noise == "correlated" else _DRIFT_EVIDENCE
             places = [breaks for _, breaks in tried[: np.argmin(criteria) + 1]]
             criteria[: len(places)] -= np.maximum(search.drift_evidence(places) - doubt, 0)
@@ -134,15 +152,11 @@ def fit_segments(
         raise InputError(
             f"{len(levels)} different x values are too few for {chosen} segments. Give fewer."
         )
-    fit = _fitted(data, levels, tried[chosen - 1][1], loss, progress)
-    notices = [] if loss or fit.failed else [*_outlier_notices(fit)]
+    notices = []
     if not count and len(tied) > 1:
         message = f"{listed(tied[1:])} segments fit about as well as {chosen}. The fewest are kept."
         notices.append(Notice("count_uncertain", message))
-    if notices:
-        fit = replace(
-            fit, estimate=replace(fit.estimate, findings=(*notices, *fit.estimate.findings))
-        )
+    fit = _fitted(data, levels, tried[chosen - 1][1], loss, notices, progress)
     excess = tuple((criteria - criteria.min()).tolist())
     return recast(fit, SegmentsFit, count=chosen, excess=excess)
 
@@ -154,16 +168,13 @@ def _without_outliers(data: Dataset) -> Dataset:
     return data
 
 
-def _outlier_notices(fit: Fit) -> Iterator[Notice]:
-    data = fit.data
-    if len(data) >= FEWEST_ROWS and (found := gross_outliers(data, fit.residuals)).any():
-        yield outlier_warning(
-            data.rows[found], "pull on the segments, and can hide or fake a break"
-        )
-
-
 def _fitted(
-    data: Dataset, levels: Levels, breaks: Floats, loss: str | None, progress: Progress
+    data: Dataset,
+    levels: Levels,
+    breaks: Floats,
+    loss: str | None,
+    notices: list[Notice],
+    progress: Progress,
 ) -> Fit:
     count = len(breaks)
     terms = [f"m{at + 1}*(clip(x, x{at}, x{at + 1}) - x{at})" for at in range(1, count)]
@@ -180,4 +191,4 @@ def _fitted(
     lengths = np.abs(design).max(axis=0)
     values[linear] = np.linalg.lstsq(design / lengths, levels.y * root)[0] / lengths
     solved = curve.moved(values).refit(data, progress)
-    return finish(formula, data, solved, loss, (), progress, [values])
+    return finish(formula, data, solved, loss, notices, progress, [values])

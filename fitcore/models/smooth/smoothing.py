@@ -6,10 +6,11 @@ The basis is cubic B-splines, and the penalty is the integral of the squared sec
 varies less from sample to sample than cross-validation does. Knots are added until the curve uses
 well under half their freedom. Noise that drifts is a first-order autoregression along x, judged by
 the same likelihood (Krivobokova and Kauermann). The covariance is Wahba's Bayesian one, whose band
-covers the true curve at the stated rate on average along x.
+covers the true curve at the stated rate on average along x. Few points cannot tell drift from a
+bend, so where drift is plausible the covariance is averaged over both accounts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,7 @@ from fitcore.arrays import Floats
 from fitcore.models.smooth.curve import CUBIC, clamped
 from fitcore.models.smooth.levels import Levels
 from fitcore.progress import Progress
+from fitcore.solvers.linear.blocked_qr import householder
 from fitcore.solvers.robust import robust_noise
 from fitcore.statistics.autoregression import whitened
 
@@ -27,10 +29,13 @@ MOST_PIECES = 400
 _FIRST_PIECES = 32
 # A curve that uses more of its basis than this is held back by the knots.
 _USED_SHARE = 0.45
+# Drift is believed once there are this many times the first pieces and the parameters in use.
+_KNOT_SURPLUS = 4
 _LAMBDAS = np.logspace(12, -16, 141)
 # Where the knots' spacing varies so much, as over decades of x, bending is also tried as judged
 # against the local spacing.
 _UNEVEN = 100.0
+# On fewer points the evidence for drift is hardly ever reached.
 _FEWEST_FOR_DRIFT = 30
 # The first is tried on any data, and the others only if it comes near independent noise.
 _RHOS = (0.4, 0.2, 0.55, 0.7, 0.8, 0.87, 0.92, 0.96)
@@ -40,8 +45,12 @@ _DRIFT_EVIDENCE = 4.2
 _FEW_ROWS_DOUBT = 120.0
 # Stronger drift than leaves so many independent points cannot be told from the curve.
 _FEWEST_INDEPENDENT = 3.0
-# The band rests on an estimate of rho, which costs about this many independent points.
+# The band at a given flexibility rests on one rho, which costs about so many independent points.
 _RHO_DOUBT = 8.0
+# Before the data, drift has these odds. Higher ones widen the bands of plain noise on few rows.
+_DRIFT_ODDS = 0.3
+# Drift that is less likely leaves the band as it is. A rival below the second is left out.
+_NOTABLE_CHANCE, _NEGLIGIBLE_CHANCE = 0.01, 1e-4
 # Sums of squares below this share of y's own are rounding.
 _ROUNDING = 1e-22
 
@@ -52,6 +61,7 @@ class Smoother:
 
     `gram` is each direction's weight in the data, and 1 less that its weight in the penalty. The
     last two are the straight lines. `rest` is the sum of squares that no direction reaches.
+    `rivals` are this one without drift, and then with each rho that is plausible.
     """
 
     levels: Levels
@@ -64,6 +74,7 @@ class Smoother:
     along: Floats
     rest: float
     log_volume: float
+    rivals: tuple["Smoother", ...] = ()
 
     def stiffness(self, penalty: Floats | float) -> Floats:
         return np.asarray(self.gram + np.multiply.outer(penalty, 1 - self.gram))
@@ -75,14 +86,15 @@ class Smoother:
         """The effective number of parameters: the trace of the hat matrix."""
         return np.asarray((self.gram / self.stiffness(penalty)).sum(axis=-1))
 
-    def _misfit(self, penalty: Floats | float, power: int) -> Floats:
+    def misfit(self, penalty: Floats | float, power: int = 1) -> Floats:
+        """The penalised sum of squares; with a `power` of 2, that of the residuals alone."""
         explained = np.divide(self.along**2, self.gram, where=self.gram > 0, out=0 * self.gram)
         return np.asarray(
             self.rest + (1 - self.gram / self.stiffness(penalty)) ** power @ explained
         )
 
     def rss(self, penalty: Floats | float) -> Floats:
-        return self._misfit(penalty, 2)
+        return self.misfit(penalty, 2)
 
     def variance(self, penalty: float) -> float:
         """Of a whitened mean of unit weight."""
@@ -96,7 +108,7 @@ class Smoother:
         """-2 ln of the restricted likelihood at each λ. It compares across knots and drift too."""
         bent = self.gram[:-2]
         charge = np.log1p(np.multiply.outer(1 / _LAMBDAS, bent / (1 - bent + 1e-300))).sum(axis=1)
-        misfit = self.levels.noise(self._misfit(_LAMBDAS, 1), len(self.levels) - 2)[1]
+        misfit = self.levels.noise(self.misfit(_LAMBDAS), len(self.levels) - 2)[1]
         # A curve through every mean would leave nothing to judge the noise by.
         spent = self.freedom(_LAMBDAS) > len(self.levels) - 1 + self.levels.spare
         return np.where(spent, np.inf, misfit + charge + self.log_volume)
@@ -125,6 +137,33 @@ class Smoother:
         }
 
 
+def averaged_root(chosen: Smoother) -> Floats | None:
+    """Of the coefficients' mean square error over the posterior of λ and rho, if drift may matter.
+
+    The prior is even in the logarithm of the effective number of parameters.
+    """
+    rivals = chosen.rivals
+    if len(rivals) < 2:
+        return None
+    least, centre = min(map(_criterion, rivals)), chosen.coefficients(chosen.penalty)
+    weights = np.abs(np.gradient(np.log([each.freedom(_LAMBDAS) for each in rivals]), axis=1))
+    weights *= np.exp((least - np.array([each.criteria for each in rivals])) / 2)
+    weights[1:] *= _DRIFT_ODDS / len(_RHOS)
+    weights /= weights.sum()
+    if not (chosen.rho or weights[1:].sum() > _NOTABLE_CHANCE):
+        return None
+    columns = []
+    for each, own in zip(rivals, weights, strict=True):
+        if (likely := own > _NEGLIGIBLE_CHANCE).any():
+            penalties, own = _LAMBDAS[likely], own[likely]
+            stiffness = each.stiffness(penalties)
+            variances = each.levels.noise(each.misfit(penalties), len(each.levels) - 2)[0]
+            curves = each.line + (each.along / stiffness) @ each.directions.T
+            columns.append(each.directions * np.sqrt((own * variances) @ (1 / stiffness)))
+            columns.append((curves - centre).T * np.sqrt(own))
+    return householder(np.hstack(columns)).T if columns else None
+
+
 def best_smoother(
     levels: Levels, freedom: float, drifts: bool | None, progress: Progress
 ) -> Smoother:
@@ -143,7 +182,8 @@ def best_smoother(
             best = _with_drift(best, bool(drifts), progress)
         used = max(float(best.freedom(best.penalty)), freedom)
         # Signal that the knots cannot follow looks like drift, so drift is tried on more of them.
-        suspect = best.rho and pieces < min(len(levels) / 3, 4 * _FIRST_PIECES + 4 * used)
+        enough = min(len(levels) / _FEWEST_INDEPENDENT, _KNOT_SURPLUS * (_FIRST_PIECES + used))
+        suspect = best.rho and pieces < enough
         if pieces >= most or not (used > _USED_SHARE * len(knots) or suspect):
             return best
         pieces *= 2
@@ -163,9 +203,15 @@ def _with_drift(plain: Smoother, expected: bool, progress: Progress) -> Smoother
         if not expected and _criterion(tried[0]) > _criterion(plain) + count * _RHOS[0] ** 2 / 4:
             break
     needed = _criterion(plain) - (0 if expected else _DRIFT_EVIDENCE + _FEW_ROWS_DOUBT / count)
-    likely = (s for s in sorted(tried, key=_criterion) if _criterion(s) < needed)
-    smooth = (s for s in likely if s.freedom(s.penalty) < _USED_SHARE * count)
-    return next((smoother for smoother in smooth if not _leaves_a_feature(smoother)), plain)
+    tried = [s for s in sorted(tried, key=_criterion) if _is_plausible(s, plain)]
+    likely = (s for s in tried if _criterion(s) < needed)
+    chosen = next((s for s in likely if s.freedom(s.penalty) < _USED_SHARE * count), plain)
+    return replace(chosen, rivals=(plain, *tried))
+
+
+def _is_plausible(drifting: Smoother, plain: Smoother) -> bool:
+    near = _criterion(drifting) < _criterion(plain) - 2 * np.log(_NEGLIGIBLE_CHANCE)
+    return bool(near) and not _leaves_a_feature(drifting)
 
 
 def _leaves_a_feature(smoother: Smoother) -> bool:

@@ -18,7 +18,7 @@ from fitcore.models.polynomial.conditions import SHAPES
 from fitcore.models.smooth.curve import CUBIC, Spline, clamped
 from fitcore.models.smooth.levels import Levels, levels_of
 from fitcore.models.smooth.result import LIMITS, SplineFit
-from fitcore.models.smooth.smoothing import MOST_PIECES, Smoother, best_smoother
+from fitcore.models.smooth.smoothing import MOST_PIECES, Smoother, averaged_root, best_smoother
 from fitcore.notices import Notice, listed
 from fitcore.progress import Progress, silent
 from fitcore.solvers.covariance import Covariance
@@ -34,6 +34,12 @@ FEWEST_LEVELS = 4
 _MOST_LEVELS = 5 * MOST_PIECES
 # Each pass uncovers the outliers that the larger ones hid.
 _OUTLIER_PASSES = 4
+# Noise moves a curve by about 1 in χ² for each parameter. A shape that moves it by so many, and so
+# much more, is not the data's.
+_MOVED_PER_TERM, _MOVED = 3.0, 10.0
+# A curve that uses this share of the most pieces lacks detail, unless it leaves only this share of
+# y's variance.
+_FULL_SHARE, _EXACT = 0.8, 1e-12
 
 
 def fit_spline(
@@ -94,7 +100,7 @@ def _smoothed(
     if shapes or limits or flexibility is not None or kept is not data:
         curve = curve.moved(_in_shape(smoother, penalty, shapes, limits))
         residuals = kept.y - curve.value(kept.variables)
-    notices = [_outlier_notice(data.rows[outliers])] if outliers.any() else []
+    notices = [exclusion_notice(data.rows[outliers])] if outliers.any() else []
     return _assembled(kept, curve, residuals, smoother, penalty, shapes, notices)
 
 
@@ -180,7 +186,10 @@ def _assembled(
     # The estimate will scale the covariance by the scatter of the rows, which is not that of means.
     theirs = 1.0 if data.absolute else rss / (len(data) - fitted)
     ours = 1.0 if data.absolute and not smoother.rho else smoother.variance(penalty)
-    root = smoother.root(penalty) * math.sqrt(ours / theirs if theirs else 1.0)
+    chosen = penalty == smoother.penalty and (smoother.rho or not data.absolute)
+    if not chosen or (root := averaged_root(smoother)) is None:
+        root = smoother.root(penalty) * math.sqrt(ours)
+    root = root / math.sqrt(theirs or ours)
     covariance = Covariance(root, np.empty((size, 0)), np.ones(size))
     solution = Solution(
         curve.values, rss, covariance, True, np.zeros(size, bool), {}, size - fitted
@@ -196,10 +205,12 @@ def _assembled(
         notices.append(Notice("no_drift_found", message))
     # How far the shape has moved the curve, against how far noise would.
     moved = smoother.root(penalty), curve.values - smoother.coefficients(penalty)
-    if shapes and np.sum(np.linalg.solve(*moved) ** 2) > ours * (3 * freedom + 10):
+    if shapes and np.sum(np.linalg.solve(*moved) ** 2) > ours * (
+        _MOVED_PER_TERM * freedom + _MOVED
+    ):
         message = f"The data are clearly not {listed(shapes)}, so the curve misses them."
         notices.append(Notice("against_shape", message, "warning"))
-    if freedom > 0.8 * MOST_PIECES and smoother.variance(penalty) > 1e-12 * np.var(data.y):
+    if freedom > _FULL_SHARE * MOST_PIECES and smoother.variance(penalty) > _EXACT * np.var(data.y):
         message = (
             f"The data have more detail than {MOST_PIECES} pieces can draw. Fit a narrower range."
         )
@@ -208,7 +219,7 @@ def _assembled(
     return recast(fit, SplineFit, flexibility=freedom, shapes=shapes, smoother=smoother)
 
 
-def _outlier_notice(rows: Iterable[int]) -> Notice:
+def exclusion_notice(rows: Iterable[int]) -> Notice:
     message = (
         f"Gross outliers are left out of the curve: row {listed(rows)}. The cause may be a "
         "mistake, or a feature that is too sharp for the spacing of x."

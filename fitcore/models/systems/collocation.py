@@ -14,15 +14,17 @@ from scipy.linalg import lapack
 from fitcore.arrays import Floats
 from fitcore.dataset import Dataset
 from fitcore.formula.tree import Node
-from fitcore.models.systems.descent import Space
+from fitcore.models.systems.descent import LONGEST_STEP, Space
 from fitcore.models.systems.system import RESPONSE
 from fitcore.models.systems.trajectory import Places, Trajectory, outputs_of
 
 # In radians of the data's pace. The trapezoid rule then keeps a wave's period to about 1%.
 _LONGEST_TURN = 0.35
+# Enough for hidden states between few points; more cost time and give no better start.
 _FEWEST_NODES, _MOST_NODES = 80, 400
 # The weight of a defect against that of a point, each with the steps that it gets.
 _PENALTIES = ((0.3, 10), (1.5, 10), (8.0, 8), (40.0, 8))
+# A step that gains less than this share ends its stage.
 _GAIN = 3e-3
 
 
@@ -78,9 +80,9 @@ class Collocation:
         ):
             slopes[:, row, column] = slope
         self.work += 3e4 + 3 * slopes.size
-        return out, slopes if np.isfinite(slopes.sum()) else np.nan_to_num(
-            slopes, posinf=0, neginf=0
-        )
+        if not np.isfinite(slopes.sum()):
+            slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
+        return out, slopes
 
     def _blocks(
         self, values: Floats, path: Floats, weight: Floats
@@ -108,9 +110,8 @@ class Collocation:
         cost = float(np.sum(defects[..., -1] ** 2) + np.sum(points[..., -1] ** 2))
         return cost if cost < np.inf else np.inf, (defects, points)
 
-    def start(self, values: Floats, space: Space) -> tuple[Floats, float]:
-        """Better values, and the cost that they leave."""
-        (path, spreads), cost = self._first_path(values), np.inf
+    def start(self, values: Floats, space: Space) -> Floats:
+        path, spreads = self._first_path(values)
         for stage, (penalty, steps) in enumerate(_PENALTIES):
             weight, damping = penalty / spreads, 1e-3
             cost, blocks = self._blocks(values, path, weight)
@@ -130,7 +131,7 @@ class Collocation:
                 damping /= 5
                 if gain < _GAIN and not held:
                     break
-        return values, cost
+        return values
 
 
 def _step(
@@ -170,6 +171,6 @@ def _step(
         along = directions.T @ schur[:-1, -1][moving]
         for extra in (damping + 1e-300) * 4.0 ** np.arange(40):
             step[moving] = directions @ (along / (np.abs(sizes) + extra))
-            if np.abs(step).max() <= 2:
+            if np.abs(step).max() <= LONGEST_STEP:
                 break
     return (solved[:, -1] - solved[:, :-1] @ step).reshape(count, size), step

@@ -3,8 +3,8 @@
 Each parameter moves in asinh(value/unit): by ratios while it is large, and straight through zero
 when it is small. The damping is the same in all those coordinates, so that a parameter with little
 effect does not run off at once. Directions that the integrator cannot resolve are left alone, and
-a step may lose as much as its errors explain. MINPACK can do neither, and the batched solver needs
-a formula's tree. Callers set `np.errstate`.
+a step may lose as much as its errors explain. MINPACK can do neither, and takes about three times
+as long; the batched solver needs a formula's tree. Callers set `np.errstate`.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ Linearised: TypeAlias = Callable[[Floats], Floats | None]
 """The weighted [Jacobian, residual], transposed; None where the model cannot be worked out."""
 
 # No step changes a large parameter by more than e to this power.
-_LONGEST_STEP = 2.0
+LONGEST_STEP = 2.0
 # A descent has stalled when so many steps together gain next to nothing.
 _STALL_STEPS = 6
 # By then the damping has grown by ten powers of ten.
@@ -103,7 +103,7 @@ class _Tangent:
         while True:
             shares = self.singular / (self.singular**2 + damping)
             step = self.directions @ (shares * self.along)
-            if not np.abs(step).max() > _LONGEST_STEP:
+            if not np.abs(step).max() > LONGEST_STEP:
                 break
             damping = max(3 * damping, self.singular[-1] ** 2)
         promised = float(self.along**2 @ (1 - (1 - shares * self.singular) ** 2))

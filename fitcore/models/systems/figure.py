@@ -66,16 +66,11 @@ def system_figure(
     data, names = fit.data, list(fit.curves if hidden else fit.measured)
     log_x = log_x and not data.x_axis.origin
     kinds = ["prediction"] * prediction + ["confidence"] * confidence
+    origin = fit.system.origin if fit.system.states else np.inf
     series, residuals, which = [], [], response_of(data)
     for at, name in enumerate(names):
         own, colour, points = fit[name], _COLOURS[at % len(_COLOURS)], fit.measured.get(name)
-        ends = np.array(
-            [
-                min(data.x_range[0], *[fit.system.origin] * bool(fit.system.states), np.inf),
-                data.x_range[1],
-            ]
-        )
-        x = _grid(own.predict, data, ends, log_x)
+        x = _grid(own.predict, data, origin, log_x)
         across, y, traces = placed(data.x_axis, x), own.predict(x), list[Trace]()
         for kind in kinds if not fit.failed else ():
             reach: Any = own.interval(x, kind, level) if points or kind == "confidence" else np.nan
@@ -116,10 +111,11 @@ def start_figure(measured: Mapping[str, Dataset], curves: Mapping[str, Function]
     return _panels(series, next(iter(measured.values())), False, False)
 
 
-def _grid(function: Function, data: Dataset, ends: Floats, log_x: bool) -> Floats:
+def _grid(function: Function, data: Dataset, origin: float, log_x: bool) -> Floats:
     """From the initial values on, if they lie near the points."""
-    first = ends[0] if data.x_range[0] - ends[0] <= np.ptp(data.x) else data.x_range[0]
-    x = np.append(data.x[:: len(data) // 200 + 1], [*data.x_range, first])
+    low, high = data.x_range
+    first = origin if 0 < low - origin <= high - low else low
+    x = np.append(data.x[:: len(data) // 200 + 1], [low, high, first])
     y = np.nan_to_num(function(x), posinf=0, neginf=0)
     return curve_grid(function, Dataset({"x": x}, y, data.axes), log_x=log_x)
 

@@ -18,14 +18,22 @@ from fitcore.formula.program import evaluate
 from fitcore.formula.tree import Node, symbol, terms, walk
 from fitcore.models.systems.system import System
 
+# A longer sum counts as its mean term, since products of sums multiply in length.
 _MOST_TERMS = 24
 # What the data say of a size outweighs what the form of the equations suggests.
 _MEASURED, _STARTING, _UNKNOWN = 30.0, 0.7, 1e-3
 _BASES = {"ln": np.e, "log10": 10.0, "log2": 2.0}
+# A rate keeps moving by ratios down to this share of its typical size.
 _UNIT_SHARE = 1e-2
+# Orders of reactions and Hill coefficients, as they are usually met.
 _POWERS = (1.0, 2.0, 0.7, 3.5, 1.5)
 # Of the logarithm, between the starts.
 _SPREADS = (0.7, 1.4, 2.5)
+# Points crowd if a tenth of their gaps are below this share of the mean. Where they do not, no
+# change is taken as faster than one of so many parts of the record.
+_CROWDED, _MOST_PARTS = 0.01, 200
+# Powers of the unit of time are the same within the first, and are not 0 past the second.
+_SAME_ORDER, _SOME_ORDER = 0.3, 0.5
 
 
 class Magnitudes:
@@ -42,8 +50,8 @@ class Magnitudes:
         times = np.union1d(np.concatenate([each.x for _, each in measured]), [system.origin])
         span, gaps = np.ptp(times), np.diff(times)
         # Points that crowd in one place tell of fast changes there. Many even ones need not.
-        crowded = np.quantile(gaps, 0.1) < 0.01 * gaps.mean()
-        step = max(np.quantile(gaps, 0.1), 0 if crowded else span / 200)
+        crowded = np.quantile(gaps, 0.1) < _CROWDED * gaps.mean()
+        step = max(np.quantile(gaps, 0.1), 0 if crowded else span / _MOST_PARTS)
         self.pace = max(3 / span, *(_pace(each) for _, each in measured))
         self.slowest, self.fastest = np.log([1 / span, max(1.5 / step, 3 * self.pace)])
         self.trees = (*system.written_rates, *system.initial, *(tree for tree, _ in measured))
@@ -154,7 +162,8 @@ class Magnitudes:
     def alike(self) -> Mask:
         """Which pairs of parameters change alike with the unit of time, and might be swapped."""
         order = self._solution(1.0)[: len(self.free), 0]
-        return np.asarray((np.abs(order[:, None] - order) < 0.3) & (np.abs(order) > 0.5))
+        same = np.abs(order[:, None] - order) < _SAME_ORDER
+        return np.asarray(same & (np.abs(order) > _SOME_ORDER))
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """Rows of values, which are positive but for those of either sign."""

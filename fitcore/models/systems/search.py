@@ -6,7 +6,8 @@ in step and fills in hidden states; and over ever longer stretches of time. Late
 from the best so far, by swapping or redrawing parameters. The search ends when several descents
 agree and leave only noise, when many agree and nothing improves, or when its work is used up. Where
 the best curve leaps between points, the profile of its loosest parameter is traced first. Work
-is counted in operations and not in seconds, so the answer is the same on any computer.
+is counted in operations and not in seconds, so the answer is the same on any computer. The
+multistart of formulas runs thousands of starts as one array, which an integrator cannot.
 Callers set `np.errstate`.
 """
 
@@ -108,8 +109,8 @@ class Search:
         # A stretch needs points enough to say something of every parameter.
         fewest = max(5, int(1.5 * len(curve.free) * len(times) / len(data)))
         lengths = [n for n in len(times) // _STRETCH_DIVISORS if n >= fewest]
-        self.whole = self._shooting(self._first(len(times)))
-        self.starts = Starts(curve, self._first(len(times)), magnitudes, given)
+        self.whole = self._shooting(points := self._first(len(times)))
+        self.starts = Starts(curve, points, magnitudes, given)
         # Descents begin under balanced weights, where every column guides them, and end under the
         # fit's own. Those are scaled alike, so that a cost means the same.
         sigma = np.ones(len(data)) if data.sigma is None else data.sigma
@@ -246,14 +247,9 @@ class Search:
             self._follow(start)
         for at, start in enumerate((ranked[1], starts[1], starts[2])):
             collocation = self.collocations[(turn * at) % len(self.collocations)]
-            values = collocation.start(
-                start, self.starts.keeping_signs(start) if at else self.curve.space
-            )[0]
-            self._follow(
-                values,
-                self.stretches[-2:] if turn % 2 or len(self.times) > _MOST_TIMES else [],
-                _NEAR_DAMPING,
-            )
+            space = self.starts.keeping_signs(start) if at else self.curve.space
+            stretches = self.stretches[-2:] if turn % 2 or len(self.times) > _MOST_TIMES else []
+            self._follow(collocation.start(start, space), stretches, _NEAR_DAMPING)
         for start in (ranked[3], starts[3]):
             self._follow(start, self.stretches)
         for _ in range(_JUMPS):
@@ -263,13 +259,13 @@ class Search:
     def _follow(
         self,
         values: Floats,
-        stretches: list[Shooting] | None = None,
+        stretches: Iterable[Shooting] = (),
         damping: float = _WHOLE.damping,
         counts: bool = True,
     ) -> None:
         """A descent that does not count is kept only if it finds something new."""
         space = self.starts.keeping_signs(values)
-        for stretch in stretches or ():
+        for stretch in stretches:
             values = stretch.descend(values, replace(_EARLY, damping=damping), space).values
         effort = replace(_WHOLE, damping=damping)
         found = self.whole.descend(values, effort, space, _WHOLE_RIVAL * self.least)

@@ -176,7 +176,7 @@ def _rivals(fit: SystemFit, others: list[Reached]) -> Iterator[Minimum]:
 
 
 def _rival_notice(rival: Minimum) -> Notice:
-    remedy = Remedy("Use these values", start=rival.params)
+    remedy = Remedy("Use those values", start=rival.params)
     if not rival.twin:
         return Finding.RIVAL_MINIMUM(remedy, minimum=rival)
     values = listed(f"{name} = {value:.4g}" for name, value in rival.params.items())

@@ -22,6 +22,8 @@ _NEAREST = 1e-3
 _FAR_OFF = 8.0
 # Of the logarithm: from moving a sharp turn past a point or two, to making it another turn.
 _NUDGES = (0.03, 0.15, 0.8)
+# The three kinds of jump are about equally likely. A redraw mostly leaves some parameter as it is.
+_SWAPS, _NOT_NUDGES, _MOST_REDRAWN = 0.35, 0.7, 0.8
 
 
 class Starts:
@@ -65,14 +67,14 @@ class Starts:
         """All nudged, two like ones swapped, or some drawn again: mostly those that ran off."""
         values, rng = values.copy(), self.rng
         pairs = np.argwhere(np.triu(self.magnitudes.alike, 1))
-        if (kind := rng.random()) > 0.7:
+        if (kind := rng.random()) > _NOT_NUDGES:
             values *= np.exp(rng.choice(_NUDGES) * rng.standard_normal(len(values)))
-        elif len(pairs) and kind < 0.35:
+        elif len(pairs) and kind < _SWAPS:
             pair = rng.choice(pairs)
             values[pair] = values[pair[::-1]]
         else:
             chances = self.oddness(values) / _FAR_OFF + self.negative(values) / 2
-            again = rng.random(len(values)) < np.clip(chances, 1.5 / len(values), 0.8)
+            again = rng.random(len(values)) < np.clip(chances, 1.5 / len(values), _MOST_REDRAWN)
             values = np.where(again, self.draw(turn, 1)[0], values)
         return np.clip(values, self.curve.lower, self.curve.upper)
 

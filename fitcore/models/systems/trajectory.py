@@ -36,6 +36,8 @@ _ERROR_GROWTH = 10.0
 _UNRESOLVED, _NO_PART = 1e-8, 1e-6
 # In χ²: a valley that falls less in a hundred steps is level, and the errors then say so.
 _NO_GAIN = 0.05
+# A path that stops is tried again, so many times, up to this share of the way that it came.
+_MOST_RETREATS, _RETREAT = 4, 0.999
 # A fit first descends on cheap integrations, and then settles its digits. A profile needs fewer.
 _APPROACH = Effort(ROUGH, steps=200, gain=1e-6, damping=1e-6)
 _POLISH = Effort(TOLERANCE, steps=100, gain=1e-13, damping=1e-12)
@@ -176,7 +178,7 @@ class Trajectory(Model):
             )
         out, wanted = np.full((slopes * len(self.free) + 1, len(time)), np.nan), np.isfinite(time)
         with np.errstate(all="ignore"):
-            for _ in range(4):
+            for _ in range(_MOST_RETREATS):
                 if not wanted.any():
                     break
                 places = Places.of(time[wanted], None if output is None else output[wanted])
@@ -185,7 +187,7 @@ class Trajectory(Model):
                     out[:, wanted] = self.observed(self.values, run, places)
                     break
                 reached = run.stop.time - self.system.origin
-                wanted &= (time - self.system.origin) / (reached or 1e-300) < 0.999
+                wanted &= (time - self.system.origin) / (reached or 1e-300) < _RETREAT
         return out
 
     def value(self, columns: Mapping[str, Floats]) -> Floats:

@@ -252,3 +252,16 @@ def test_a_raman_spectrum():
     points = np.loadtxt(reference("experiments/raman_ls4.csv"), delimiter=",", skiprows=1)
     positions = fit_peaks(*points.T).table.position
     np.testing.assert_allclose(positions, [947, 1000, 1071, 1086, 1161], atol=0.5)
+
+
+@pytest.mark.parametrize(("seed", "count"), [(2046, 25), (2059, 28), (2054, 29)])
+def test_a_dense_crowd_is_not_taken_for_correlated_noise(seed, count):
+    truth = spectrum(seed, count, gaps=(0.6, 1.2), size=0.003)
+    fit = fit_peaks(truth.x, truth.y)
+    assert count - 2 <= fit.count <= count and not fit.failed
+    assert fit.rss < np.sum((truth.y - truth.clean) ** 2)
+
+
+def test_uneven_noise_on_many_rows_adds_no_peaks():
+    truth = spectrum(0, 4, noise="counts", rows=70_000, size=0.05)
+    assert fit_peaks(truth.x, truth.y).table.area.tolist() == pytest.approx(truth.areas, rel=0.03)

@@ -39,16 +39,20 @@ def test_impossible_numbers_are_refused(count):
         fit_segments(np.arange(6.0), [1, 3, 2, 5, 4, 6], count)
 
 
-def test_under_a_loss_outliers_hide_no_break():
+def test_outliers_hide_no_break():
     x = np.linspace(0, 10, 100)
     y = np.random.default_rng(0).normal(np.minimum(x, 5), 0.2)
     y[[7, 31, 64, 90]] += 20
     fit = fit_segments(x, y, loss="tukey")
     assert fit.breaks == pytest.approx([5], abs=0.3)
     assert len(fit.data) == 100 and not fit.has_notice("gross_outliers")
-    assert fit_segments(x, y).has_notice("gross_outliers")
+    unaided = fit_segments(x, y)
+    assert unaided.breaks == pytest.approx([5], abs=0.3)
+    assert len(unaided.data) == 96 and unaided.has_notice("outliers_excluded")
+    for kept in (fit_segments(x, y, 2), fit_segments(x, y, allowances=False)):
+        assert len(kept.data) == 100 and kept.has_notice("gross_outliers")
     y[[7, 31, 64, 90]] -= 20
-    assert not fit_segments(x, y).has_notice("gross_outliers")
+    assert not fit_segments(x, y).has_notice("gross_outliers", "outliers_excluded")
 
 
 @pytest.mark.parametrize("noise", ["auto", "correlated"])
@@ -63,3 +67,10 @@ def test_a_zigzag_is_found_though_its_first_breaks_gain_nothing():
     rows = np.random.default_rng(0).normal(np.abs(x % 4 - 2), 0.1, (5, 40))
     for y in rows:
         assert fit_segments(x, y).breaks == pytest.approx([2, 4, 6, 8], abs=0.3)
+
+
+@pytest.mark.parametrize(("count", "rows", "noise"), [(5, 60, 0.3), (10, 200, 0.4), (16, 200, 0.2)])
+def test_a_faint_or_long_zigzag_is_not_taken_for_drift(count, rows, noise):
+    x = np.linspace(0, count, rows)
+    y = np.random.default_rng(0).normal(2 * np.abs(x % 2 - 1), noise)
+    assert fit_segments(x, y).breaks == pytest.approx(np.arange(1, count), abs=0.3)

@@ -9,7 +9,7 @@ from fitcore import InputError, fit_spline
 from fitcore.models.polynomial.conditions import SHAPES
 from fitcore.statistics.autoregression import coloured
 from simulations.reference import SHARED
-from simulations.smooth import NOISE, TROUBLES, troubled
+from simulations.smooth import CURVES, NOISE, TROUBLES, troubled
 from tests.export.tools import RUNNERS
 from tests.reference import needs_shared
 
@@ -171,3 +171,12 @@ def test_settings_that_cannot_act_are_spoken_of():
     with pytest.raises(InputError, match="flexibility of up to 11"):
         fit_spline(x, np.sin(x), flexibility=12)
     assert fit_spline(x, np.sin(x), interpolate="cubic", sigma=0.1).has_notice("errors_unused")
+
+
+def test_a_band_on_few_drifting_points_keeps_its_coverage():
+    covered = []
+    for seed in range(60):
+        x, y, true = troubled(list(CURVES)[seed % len(CURVES)], "drift", seed, 60)
+        low, high = fit_spline(x, y).interval(x)
+        covered.append(np.mean((low <= true) & (true <= high)))
+    assert np.mean(covered) > 0.88
