@@ -36,6 +36,15 @@ _FEWEST_ROWS, _SAMPLE_ROWS = 30, 50_000
 _PASSES, _STEEPEST_FALL = 5, 30.0
 # The share of the curve's range above which a row belongs to a peak.
 _HIGH = 0.3
+# Smoothed noise is judged in the calmer half of so many stretches, alike within this share.
+_STRETCHES, _FEWEST_STRETCH_ROWS, _ALIKE = 10, 15, 0.3
+# The first and last rows of a spectrum are mostly baseline.
+_END_ROWS = 10
+# Second and fourth differences of white noise have correlations of -2/3 and -4/5 with their
+# neighbours. Along a curve those are near 1.
+_ROUGH, _CURVED = (-0.35, -0.72), 0.97
+# Second differences have a greater skew for separate peaks, and a lower kurtosis for fringes.
+_SYMMETRIC, _FRINGES = 0.4, 1.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +79,33 @@ def scatter_of(
         even, scale = np.where(spikes, 0.0, even), np.where(spikes, 1e-6 * scale, scale)
     coloured = _typical(_squares(even, _LAG)) > variance * np.exp(_COLOURED / count**0.5)
     return Scatter(scale, variance, _ABSORBED * _memory(even) if coloured else 1.0, gross)
+
+
+def smoothed_variance(y: Floats) -> float:
+    """That of noise which has been smoothed so well that neighbours hide its size; else 0.
+
+    It looks like a crowd of small peaks. But it is normal, has no white noise under it, and is
+    alike in all the calm stretches and at both ends.
+    """
+    if (length := min(len(y) // _STRETCHES, _SAMPLE_ROWS)) < _FEWEST_STRETCH_ROWS:
+        return 0.0
+    stretches = np.array([part[:length] for part in np.array_split(y, _STRETCHES)])
+    bends = np.diff(stretches, 2)
+    bends -= bends.mean(axis=1, keepdims=True)
+    calm = np.argsort(sizes := bends.std(axis=1))[: _STRETCHES // 2]
+    ends = np.diff([y[:_END_ROWS], y[-_END_ROWS:]], 2).std(axis=1).min()
+    if not (sizes[calm[0]] > _ALIKE * sizes[calm[-1]] and ends > _ALIKE / 2 * sizes[calm[-1]]):
+        return 0.0
+    bends = bends[calm] / sizes[calm, None]
+    second, fourth = (
+        np.sum(v[:, 1:] * v[:, :-1]) / np.sum(v**2) for v in (bends, np.diff(bends, 2))
+    )
+    rough, curved = second < _ROUGH[0] or fourth < _ROUGH[1], second > _CURVED
+    normal = abs(np.mean(bends**3)) < _SYMMETRIC and np.mean(bends**4) > _FRINGES
+    if rough or curved or not normal:
+        return 0.0
+    u, rows = np.linspace(-1, 1, length), stretches[calm]
+    return float(np.median(np.var(rows - np.outer(rows @ u / (u @ u), u), axis=1)))
 
 
 def _squares(residuals: Floats, lag: int) -> Floats:

@@ -77,7 +77,7 @@ class Search:
 
         spectrum, cost = fitted(scatter.memory > 1)
         # A crowd of narrow peaks can pass for correlated noise. But noise cannot be fitted so well.
-        floor = _CROWD * len(level) * scatter.variance
+        floor = _CROWD * max(len(level) * scatter.variance, signal.smoothed_cost)
         if scatter.memory > 1 and cost > max(under(empty)[1] / _CROWD, floor):
             crowd, left = fitted(False)
             spectrum = crowd if left < cost / _CROWD else spectrum
@@ -119,10 +119,12 @@ class Search:
         for _ in range(self.rounds):
             stage = Stage(self.signal, spectrum)
             if stage.scatter.memory == 1:
-                break
+                return spectrum
             descent = stage.refit()
             kept = descent.spectrum if kept is spectrum else kept
             before = stage.best.cost + stage.within
+            if before < _CROWD * self.signal.smoothed_cost:
+                break
             above = before / (count * stage.scatter.variance)
             far = bool(above > _FAR_ABOVE)
             stage.spare = count if far else max(stage.spare, _ROWS_PER_PEAK * (len(spectrum) + 4))

@@ -7,13 +7,14 @@ change, on their own cells. Changes are judged by a penalised likelihood, in uni
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fitcore.arrays import Floats, Mask
 from fitcore.models.peaks.proposals import FWHM_PER_SIGMA, cell_starts
-from fitcore.models.peaks.scatter import Scatter, scatter_of
+from fitcore.models.peaks.scatter import Scatter, scatter_of, smoothed_variance
 from fitcore.models.peaks.solver import Descent, Rows, alive, descend, inverse_root, limits
 from fitcore.models.peaks.spectrum import FORM, FWHM, HEIGHT, POSITION, Spectrum
 from fitcore.progress import Progress, silent
@@ -77,6 +78,11 @@ class Signal:
         quantum = steps.min() if 0 < len(steps) < len(rows.y) / 4 else 0.0
         rounding = _ROUNDING * np.ptp(rows.y) + 1e-14 * np.abs(rows.y).max() or 1.0
         return cls(rows, uneven, known, max(quantum**2 / 4, rounding**2), progress)
+
+    @cached_property
+    def smoothed_cost(self) -> float:
+        """What smoothed noise alone leaves, if it is that. The search must not fit it."""
+        return smoothed_variance(self.rows.y * self.rows.scale) * len(self.rows.y)
 
     def flipped(self) -> "Signal":
         return replace(self, rows=replace(self.rows, y=-self.rows.y))

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import curve_fit
 
 import fitcore
@@ -265,3 +266,12 @@ def test_a_dense_crowd_is_not_taken_for_correlated_noise(seed, count):
 def test_uneven_noise_on_many_rows_adds_no_peaks():
     truth = spectrum(0, 4, noise="counts", rows=70_000, size=0.05)
     assert fit_peaks(truth.x, truth.y).table.area.tolist() == pytest.approx(truth.areas, rel=0.03)
+
+
+@pytest.mark.parametrize("places", [(), (0.2, 0.5, 0.58)])
+@pytest.mark.parametrize("seed", range(3))
+def test_smoothed_noise_is_not_taken_for_a_crowd(places, seed):
+    x = np.linspace(0, 1, 400)
+    y = gaussian_filter1d(np.random.default_rng(seed).normal(1, 0.05, len(x)), 2)
+    y += sum(np.exp(-(((x - place) / 0.03) ** 2)) for place in places)
+    assert fit_peaks(x, y).table.position.tolist() == pytest.approx(places, abs=0.005)
