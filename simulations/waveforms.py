@@ -73,6 +73,24 @@ def make_trace(name: str, seed: int, symmetric: bool = False, extra: str = "") -
     return Trace(x, y, clean, truth | {"symmetry": share})
 
 
+def long_trace(name: str, seed: int, count: int = 1_000_000) -> tuple[Floats, Floats]:
+    """2 to 100,000 cycles, noise of 0.1% to 100%, and even, uneven or shuffled x.
+
+    Besides the shapes there are "noise" and a random "walk".
+    """
+    rng = np.random.default_rng(seed)
+    x = np.linspace(0, 1, count) if seed % 3 == 0 else np.sort(rng.random(count))
+    cycles, noise = np.exp(rng.uniform(np.log([2, 1e-3]), np.log([1e5, 1])))
+    y, share = rng.normal(0, noise, count), 0.5 if name == "square" else rng.uniform(0.1, 0.9)
+    if name == "walk":
+        y = np.cumsum(y)
+    elif name != "noise":
+        wave = _shape(name, cycles * x + rng.random(), share, min(share, 1 - share) / 2)
+        y += wave * np.exp(-2 * x * (name == "damped_sine"))
+    order = rng.permutation(count) if seed % 3 == 2 else slice(None)
+    return x[order], y[order]
+
+
 FORMULAS = (
     ("a*{}(w*x + p) + c", ""),
     ("a*{}(2*pi*f*x + p) + c", ""),
