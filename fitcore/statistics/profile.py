@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,6 +32,20 @@ _LOPSIDED = 2.0
 _BENT = 0.15
 # With more rows times parameters, or more parameters, profiles take too long to be made unasked.
 _MOST_CELLS, _MOST_PARAMETERS = 50_000, 12
+
+
+def _crossing(excess: Callable[[float], float], near: float, far: float, best: float) -> float:
+    """Where `excess` passes 0. Refits need not repeat to the last digit, so each is made once."""
+    from scipy.optimize import brentq
+
+    once = cache(excess)
+    # A refit from the other side of a kink may put the near end outside too. If that is the best
+    # value itself, the model's rounding hides the profile.
+    if once(near) >= 0:
+        return far if near == best else near
+    if once(far) < 0:
+        return far
+    return float(brentq(once, near, far, xtol=max(1e-6 * abs(far - near), 1e-300), disp=False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +91,6 @@ class Profile:
         self, at: int, side: int, level: float, unit: float = 1.0, progress: Progress = silent
     ) -> float:
         """In the problem's coordinates, where a step of 1 moves the parameter by `unit`."""
-        from scipy.optimize import brentq
-
         estimate, problem, name = self.estimate, self.problem, self.problem.free[at]
         inside, reach = self.best, estimate.multiplier(level)
         best, limit = float(inside[at]), float((problem.upper if side > 0 else problem.lower)[at])
@@ -102,15 +114,7 @@ class Profile:
                 break
             beyond, values = excess(far, inside)
             if beyond >= 0:
-                # A refit from the other side of a kink may put the near end outside too.
-                if near != best and excess(near, inside)[0] >= 0:
-                    return near
-                tolerance = max(1e-6 * stride, 1e-300)
-                return float(
-                    brentq(
-                        lambda *args: excess(*args)[0], near, far, (inside,), tolerance, disp=False
-                    )
-                )
+                return _crossing(lambda v, start=inside: excess(v, start)[0], near, far, best)  # type: ignore[misc]
             if far == limit:
                 break
             near, inside, stride = far, values, stride * 2

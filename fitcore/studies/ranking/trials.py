@@ -136,7 +136,7 @@ def _not_applicable(model: LibraryModel, data: Dataset) -> str:
 def flaw(fit: Fit, vague: Sequence[str] = ()) -> str:
     """Why a fit is no result, if it is none. `vague` parameters count as undetermined."""
     estimate = fit.estimate
-    if not np.isfinite([fit.rss, *fit.params.values()]).all():
+    if not np.isfinite([fit.rss, estimate.deviance, *fit.params.values()]).all():
         return _UNDEFINED
     if fit.checks.pole is not None:
         return f"Has a pole inside the data, at x = {fit.checks.pole:.4g}"
