@@ -135,7 +135,11 @@ def open_button(outcome: Outcome) -> None:
             excluded = (*recipe.selection.excluded, *fit.excluded_rows)
             model = SurfaceModel((*fit.degrees.values(),), fit.total_degree)
             recipe = Recipe(replace(recipe.selection, excluded=excluded), model, recipe.report)
-        open_recipe(replace(recipe, model=replace(recipe.model, loss=chosen_loss())))  # type: ignore[type-var]
+        # Minimax and ridge are ways of fitting in their own right, and take no loss.
+        loss = (
+            None if any(map(recipe.model.keywords().get, ("minimax", "ridge"))) else chosen_loss()
+        )
+        open_recipe(replace(recipe, model=replace(recipe.model, loss=loss)))  # type: ignore[type-var]
 
 
 with page("Degree selection", "Find the degree that follows the signal and not the noise."):

@@ -34,7 +34,10 @@ def _afresh(_key: Hashable, work: Callable[[], Any]) -> Any:
 def default_name(result: Result) -> str:
     if type(result) is Fit and not result.curve.is_polynomial:
         return " ".join(result.formula.text.split())
-    return result.describe().title
+    title = result.describe().title
+    if hasattr(result, "compare") and (formula := getattr(result, "formula", None)):
+        return f"{title}: {' '.join(formula.text.split())}"
+    return title
 
 
 @dataclass(frozen=True, eq=False, repr=False)

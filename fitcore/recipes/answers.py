@@ -54,6 +54,9 @@ class Answers:
         fits = self._fits(described)
         described = replace(described, grids=[*described.grids, *self._quantities(fits)])
         described = self._with_differences(self._with_unknowns(described, fits))
+        if self.strict:
+            in_table = any(notice.code == "unknowns" for notice in described.notices)
+            self.report.unknowns.require_use(in_table)
         return replace(described, notices=warnings_first((*described.notices, *self.problems)))
 
     def _attempt(

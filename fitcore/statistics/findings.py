@@ -250,7 +250,9 @@ def error_bar_notices(estimate: Estimate) -> Iterator[Notice]:
             yield from chi_square_notices(float(kept @ kept), len(kept) - estimate.fitted_count)
     elif estimate.absolute and estimate.inverse_sigma is not None:
         yield Finding.ERRORS_ABSOLUTE()
-        yield from chi_square_notices(estimate.rss, estimate.dof, bool(estimate.noise.allowance))
+        # One curve of a joint fit has the χ² of them all.
+        chi_square = estimate.reduced_chi_square * estimate.dof
+        yield from chi_square_notices(chi_square, estimate.dof, bool(estimate.noise.allowance))
     elif estimate.inverse_sigma is not None:
         yield Finding.ERRORS_RELATIVE()
 

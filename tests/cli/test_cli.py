@@ -310,3 +310,12 @@ def test_a_script_repeats_what_was_calculated(cli, capsys):
     printed = cli(f"{FIT} --level 0.8 --derive 'half=tau*ln(2)' --save again.py").out
     exec(Path("again.py").read_text(encoding="utf-8"), {})
     assert capsys.readouterr().out == printed and "half" in printed and "80% from" in printed
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--dilution 10", "--samples ID", "--samples ID --unknown 2", "--dilution DF --unknown 2"],
+)
+def test_options_for_unknowns_are_refused_where_they_would_change_nothing(cli, options):
+    write("run.csv", t=X, y=decay(), ID=X > 3, DF=1 + 0 * X)
+    assert "rows with a reading and no x" in cli(f"{FIT} --x t --y y {options}", 2).err

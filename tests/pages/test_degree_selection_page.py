@@ -1,7 +1,7 @@
 import pytest
 
 from fitcore.examples import as_csv, generate
-from tests.pages.driver import open_part, parameters, run, start, table, words
+from tests.pages.driver import go_to, open_part, parameters, run, start, table, words
 
 CUBIC = as_csv(generate("x^3 - 2*x + 1", -2, 2, 120, noise=0.1, seed=1))
 
@@ -33,6 +33,15 @@ def test_data_that_cannot_choose_a_degree_say_why(csv, cause):
     app = start("degree_selection", csv=csv)
     run(app.selectbox(key="data.x").set_value("x"))
     assert cause in words(app.error)
+
+
+def test_a_ridge_fit_takes_no_outlier_setting_to_the_polynomial_page():
+    app = start("polynomial", csv=CUBIC)
+    run(app.selectbox(key="data.loss").set_value("huber"))
+    go_to(app, "degree_selection")
+    chosen = parameters(run(app.segmented_control(key="degree.cure").set_value("ridge")))
+    run(app.button(key="open_degree").click())
+    assert not app.error and parameters(app) == chosen
 
 
 def test_an_outlier_stays_out_on_the_polynomial_page():
