@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Cell: TypeAlias = str | int | float | None
 Choice: TypeAlias = bool | int | str
 USUAL_LEVEL = 0.95
-STDERR = "Std. error"
+STDERR, WIDENED = "Std. error", "_interval_stderr"
 
 
 class Precise(float):
@@ -87,7 +87,8 @@ class Grid:
     """A table. None and NaN are empty cells. `key` names it in JSON, where rows become objects.
 
     A page shows it in the `tab` of that name, or else in the open, and joins a `STDERR` column,
-    or one that ends in _stderr, to the value before it, and a "… from" to its "… to".
+    or one that ends in _stderr, to the value before it, and a "… from" to its "… to". A later
+    column that ends in `WIDENED` is shown in place of that error.
     """
 
     key: str

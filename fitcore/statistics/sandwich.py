@@ -88,8 +88,7 @@ class Sandwich(Noise):
 
     def frozen(self) -> Dataset | None:
         if not (shown := self.shown):
-            relative = replace(self.data, absolute=False, noise="constant")
-            return relative if self._birge_ratio else None
+            return None
         sigma = shown.shape * (1.0 if self.data.sigma is None else self.data.sigma)
         noise, stated = ("correlated", shown.rho) if shown.rho else ("constant", None)
         return replace(self.data, sigma=sigma, absolute=False, noise=noise, stated=stated)
@@ -123,7 +122,8 @@ class Sandwich(Noise):
 
     def simulate(self, estimate: Estimate, rng: np.random.Generator, count: int) -> Floats:
         if not (shown := self.shown):
-            return Noise(self.frozen() or self.data).simulate(estimate, rng, count)
+            stated = self.data.absolute and not self._birge_ratio
+            return Noise(replace(self.data, absolute=stated)).simulate(estimate, rng, count)
         pool, dof = shown.standardised(True)[1], self.effective_dof(estimate.dof)
         errors = reshuffled(pool / pool.std(), dof, rng, count) * math.sqrt(dof / len(pool))
         errors[:, shown.fit.order] = coloured(errors, shown.rho)

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from fitcore.notices import listed
-from fitcore.results.description import STDERR, Grid, Headline, shown
+from fitcore.results.description import STDERR, WIDENED, Grid, Headline, shown
 from fitcore.results.rounding import with_error
 from pages.parts import state
 from pages.parts.text import plain
@@ -64,11 +64,14 @@ def show_grid(grid: Grid) -> None:
 def _as_read(grid: Grid) -> Iterator[tuple[str, list[str]]]:
     """The columns as text, each value with its error and each interval in one cell."""
     columns = list(zip(grid.headers, *grid.rows[:MAX_ROWS_SHOWN], strict=True))
+    widened = {str(c[0]).removesuffix(WIDENED): c for c in columns if str(c[0]).endswith(WIDENED)}
+    widened = {name: column for name, column in widened.items() if name in grid.headers}
+    columns = [c for c in columns if not any(c is each for each in widened.values())]
     while columns:
         header, *cells = columns.pop(0)
         after = str(columns[0][0]) if columns else ""
         if after == STDERR or after.rstrip("_") == f"{header}_stderr":
-            texts = list(map(_value_text, cells, columns.pop(0)[1:]))
+            texts = list(map(_value_text, cells, widened.get(header, columns.pop(0))[1:]))
             header = f"{header} ± standard error"
         elif header.endswith(" from") and after == f"{header[:-5]} to":
             texts = list(map(interval_text, cells, columns.pop(0)[1:]))

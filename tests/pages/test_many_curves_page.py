@@ -1,6 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 
+from fitcore import fit_formula
+from fitcore.examples import as_csv
+from simulations.experiments import DECAY, decays
 from tests.pages.driver import open_part, run, start, table, value_in, words
 
 
@@ -47,3 +51,13 @@ def test_curves_have_their_own_errors_and_a_blank_one_its_reason():
     errors = [float(rows["a"][at].split("± ")[1]) for at in (0, 2)]
     assert errors == pytest.approx([0.1 / 42**0.5, 0.4 / 42**0.5], rel=0.05)
     assert "its own column of errors" in words(app.caption)
+
+
+def test_the_page_shows_the_errors_that_allow_for_the_noise():
+    x, rows, _ = decays(np.random.default_rng(0), "5% of y", 3, 50)
+    csv = as_csv({"t": x, "first": rows[0], "second": rows[1], "third": rows[2]})
+    app = start("many_curves", csv=csv)
+    run(app.text_input(key="many.formula").set_value(DECAY))
+    alone = fit_formula(DECAY, x, rows[0]).estimate
+    assert alone.noise.allowance and shown(app)["a"][0] == alone.rounded("a")
+    assert not any("stderr" in name for name in shown(app))

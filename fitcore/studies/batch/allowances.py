@@ -1,9 +1,10 @@
 """Which curves of a batch have their noise judged as a single fit's is, under the noise "auto".
 
-That takes many times as long as fitting a curve in a stack. A few curves are all judged. Many are
-first given cheap score tests: of the residuals' size against the curve's size and the place
-(Glejser), and of neighbouring residuals. Those that stand out are judged, by the rule of Benjamini
-and Hochberg, and so is every curve if the batch as a whole shows more than plain noise would.
+That takes many times as long as fitting a curve in a stack. So the curves are first given cheap
+score tests: of the residuals' size against the curve's size and the place (Glejser), and of
+neighbouring residuals. Those that stand out are judged, by the rule of Benjamini and Hochberg, with
+as many more as take no time to speak of. So is every curve if the batch as a whole shows more than
+plain noise would.
 """
 
 import numpy as np
@@ -15,8 +16,8 @@ from fitcore.studies.batch.curves import Stack
 SCORES = 4
 EXTRA_SCATTER = "extra scatter"
 """The allowance for error bars that are clearly too small."""
-# A plate's curves are judged in a few hundredths of a second.
-_ALL_JUDGED = 100
+# So many curves are judged in the time that a batch takes to begin.
+_ALL_JUDGED = 12
 # The share of those that stand out which may do so by chance.
 _FALSE_DISCOVERIES = 0.2
 # All are judged if this share stands out, or a mean score is this large and so many errors from 0.
@@ -60,7 +61,7 @@ def worth_judging(scores: Floats) -> Mask:
     least = np.maximum(_LEAST_MEAN, _MEAN_ERRORS * scores.std(axis=0) / np.sqrt(count))
     if len(passed) > _MANY * count or (_one_sided(scores.mean(axis=0)) > least).any():
         return np.ones(count, bool)
-    return np.asarray(chances <= passed.max(initial=-1.0))
+    return np.asarray(chances <= passed.max(initial=_ALL_JUDGED / count))
 
 
 def _one_sided(scores: Floats) -> Floats:

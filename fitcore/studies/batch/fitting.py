@@ -19,7 +19,7 @@ from fitcore.models.formula.constraints import Bounds, Values, constrained_curve
 from fitcore.noise_choice import FOLLOW_THE_CURVE, checked_noise
 from fitcore.notices import Notice, listed, warnings_first
 from fitcore.progress import Progress, part_of, silent
-from fitcore.results.description import USUAL_LEVEL, Description
+from fitcore.results.description import USUAL_LEVEL, WIDENED, Description
 from fitcore.solvers.nonlinear.twins import swaps_of
 from fitcore.statistics.findings import Finding, chi_square_notices
 from fitcore.studies.batch.allowances import worth_judging
@@ -44,7 +44,7 @@ _NOTABLE_SHARE = 0.01
 class Batch(Grouped):
     """`params` and `stderr` hold an array for each parameter, with NaN for a failed curve.
 
-    `stderr` is the textbook's, as in a single fit. `interval_stderr`, which the table has, allows
+    `stderr` is the textbook's, as in a single fit. `interval_stderr` allows
     for what the noise shows. `notes` gives the reason for each failure, or any warning. With
     `shared` parameters the errors are those of the joint fit.
     """
@@ -183,7 +183,7 @@ class Batch(Grouped):
             return free_name(header + "_") if header in self.model.names else header
 
         columns: dict[str, Any] = {free_name("curve"): self.labels}
-        errors = self.interval_stderr
+        errors = self.stderr
         for name, values in self.params.items():
             columns |= {name: values, free_name(f"{name}_stderr"): errors[name]}
         others = {
@@ -192,6 +192,8 @@ class Batch(Grouped):
             "converged": self.converged,
             "note": self.notes,
         }
+        if any(self.judged().allowances):
+            others |= {name + WIDENED: errors for name, errors in self.interval_stderr.items()}
         return columns | {free_name(header): values for header, values in others.items()}
 
     @cached_property

@@ -8,7 +8,8 @@ Groups that were fitted apart are each weighted by their own noise. Estimating i
 mean and variance, and F is scaled to match both to first order, as in Welch's (1951) analysis of
 variance. A joint fit keeps its weights, and takes Satterthwaite's degrees of freedom unless its
 groups' noise is plainly alike. For two means either is Welch's t-test, and with one noise for all
-it is the usual F-test.
+it is the usual F-test. Where the groups are alike, an allowance for uneven or drifting noise may
+weaken that test, but an estimated form of noise is not trusted to sharpen it.
 """
 
 import math
@@ -66,7 +67,8 @@ class Spread:
     """Roots of the covariance of all groups' parameters, by group, parameter and column.
 
     `unit` is for noise of the size in each group's `scales`, which may be `estimated`. Each column
-    of `real` rests on the variance of one of the `owners`, which has its entry in `dofs`.
+    of `real` rests on the variance of one of the `owners`, which has its entry in `dofs`. No
+    contrast is taken to be surer than in the `textbook`.
     """
 
     unit: Floats
@@ -75,6 +77,7 @@ class Spread:
     dofs: Floats
     scales: Floats
     estimated: bool = False
+    textbook: Self | None = None
 
     @classmethod
     def of(cls, fits: Sequence[Estimated], shared: int, pooled: bool) -> Self:
@@ -97,10 +100,14 @@ class Spread:
             if alike or dofs.min() < 1:
                 if not allowed_for:
                     return cls.of(fits, shared, pooled=True)
+                dof = np.array([np.inf if first.absolute else first.dof], float)
+                textbook = cls(unit, unit * first.error_scale, common, dof, scales)
                 real = unit @ np.hstack([part.root for part in parts])
                 real *= math.sqrt(np.average(variances, weights=dofs))
                 common = np.zeros(real.shape[2], np.intp)
-                return cls(unit, real, common, np.array([parts[0].pooled_dof]), scales)
+                return cls(
+                    unit, real, common, np.array([parts[0].pooled_dof]), scales, False, textbook
+                )
             roots = [part.root * math.sqrt(part.variance) for part in parts]
             real = unit @ np.hstack(roots)
         elif (pooled or not dofs.all()) and not any(e.absolute for e in estimates):
@@ -115,10 +122,20 @@ class Spread:
         owners = np.repeat(np.arange(len(fits)), [root.shape[1] for root in roots])
         return cls(unit, real, owners, dofs, scales, estimated)
 
+    def for_contrast(self, groups: Ints, contrast: Floats) -> Self:
+        """This, or the textbook's if the contrast strays more in that."""
+        if not self.textbook:
+            return self
+        none = np.zeros(len(contrast))
+        return max(self, self.textbook, key=lambda s: s._yardstick(groups, contrast, none).scale)
+
     def yardstick(self, groups: Ints, contrast: Floats, miss: Floats) -> Yardstick:
         """`contrast` has rows of derivatives, by one of the `groups` and then by parameter. `miss`
         is each row's value, which the hypothesis takes to be 0.
         """
+        return self.for_contrast(groups, contrast)._yardstick(groups, contrast, miss)
+
+    def _yardstick(self, groups: Ints, contrast: Floats, miss: Floats) -> Yardstick:
         unit, real = (np.tensordot(contrast, each[groups], 2) for each in (self.unit, self.real))
         lengths = norms(unit)
         lengths[lengths == 0] = np.inf

@@ -137,8 +137,9 @@ class Hypotheses:
         miss = self.values[pair[0]] - factor * self.values[pair[1]] - shift
         return self.spread.yardstick(pair, contrast[None], miss)
 
-    def _covariance(self, pair: Ints) -> Floats:
-        root = np.vecmat(self.slopes[pair, 0], self.spread.real[pair])
+    def _covariance(self, pair: Ints, factor: float = 1.0) -> Floats:
+        spread = self.spread.for_contrast(pair, (self.slopes[pair, 0] * [[1], [-factor]])[None])
+        root = np.vecmat(self.slopes[pair, 0], spread.real[pair])
         return np.asarray(root @ root.T)
 
     def difference(self, pair: Ints, level: float, refit: bool) -> tuple[float, float, float]:
@@ -162,7 +163,9 @@ class Hypotheses:
         value = float(first / second)
         multiplier = self._between(pair, value, 0).multiplier(level)
         relative = (
-            self._covariance(pair) / np.outer([first, second], [first, second]) * multiplier**2
+            self._covariance(pair, value)
+            / np.outer([first, second], [first, second])
+            * multiplier**2
         )
         (own, both), (_, other) = relative
         reach = math.sqrt(max(own + other - 2 * both, 0))

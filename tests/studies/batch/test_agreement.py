@@ -112,7 +112,7 @@ def assert_row_is(batch, index, fit):
         errors = np.array([*fit.stderr.values()])
         for (name, value), error in zip(fit.params.items(), errors, strict=True):
             assert row[name] == pytest.approx(value, abs=1e-3 * np.nan_to_num(error) + 1e-12)
-            ours = batch.stderr[name][index], row[f"{name}_stderr"]
+            ours = row[f"{name}_stderr"], batch.interval_stderr[name][index]
             wanted = error, fit.estimate.interval_stderr[name]
             assert ours == pytest.approx(wanted, rel=2e-3, nan_ok=True)
         assert (row.rss, row.r_squared) == pytest.approx((fit.rss, fit.r_squared))

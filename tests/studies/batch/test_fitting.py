@@ -36,9 +36,7 @@ def assert_like_single_fits(batch, singles):
             assert row[name] == pytest.approx(
                 value, abs=1e-3 * np.nan_to_num(fit.stderr[name]) + 1e-12
             )
-            assert row[f"{name}_stderr"] == pytest.approx(
-                fit.estimate.interval_stderr[name], rel=1e-3, nan_ok=True
-            )
+            assert row[f"{name}_stderr"] == pytest.approx(fit.stderr[name], rel=1e-3, nan_ok=True)
         assert (row.rss, row.r_squared) == pytest.approx((fit.rss, fit.r_squared))
 
 

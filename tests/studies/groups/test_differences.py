@@ -78,11 +78,10 @@ def test_two_herbicides_differ_although_the_tied_fit_runs_to_a_limit():
     ratios = row.ratio, row.ratio_lower, row.ratio_upper
     assert ratios == pytest.approx((2.337, 1.90, 2.87), rel=0.003)
     assert "Glyphosate / Bentazone is 2.34" in found.sentence
-    # Its scatter grows with y, which the default allows for.
+    # Its scatter grows with y, which would sharpen the test if an allowance could.
     batch = fit_many(FOUR_PARAMETERS, x, y, **options)
-    row = batch.compare("EC50").table.iloc[0]
-    assert batch.has_notice("noise_allowed_for") and row.p_value < 1e-7
-    assert (row.ratio, row.ratio_lower, row.ratio_upper) == pytest.approx(ratios, rel=0.03)
+    assert batch.has_notice("noise_allowed_for")
+    assert batch.compare("EC50").table.equals(found.table)
 
 
 def test_groups_of_unlike_noise_are_not_called_different():
