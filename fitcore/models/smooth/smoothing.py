@@ -143,7 +143,8 @@ def averaged_root(chosen: Smoother) -> Floats | None:
     The prior is even in the logarithm of the effective number of parameters.
     """
     rivals = chosen.rivals
-    if len(rivals) < 2:
+    # Replicates show the noise directly, so only drift that was found counts beside them.
+    if len(rivals) < 2 or (chosen.levels.spare >= len(chosen.levels) and not chosen.rho):
         return None
     least, centre = min(map(_criterion, rivals)), chosen.coefficients(chosen.penalty)
     weights = np.abs(np.gradient(np.log([each.freedom(_LAMBDAS) for each in rivals]), axis=1))
