@@ -29,6 +29,11 @@ def row_blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
 
 def norms(array: Floats) -> Floats:
     """Euclidean lengths along the last axis, safe where squares overflow or underflow."""
+    if np.shape(array)[-1] > BLOCK_ROWS:
+        with np.errstate(all="ignore"):
+            squares = np.vecdot(array, array)
+        if ((squares > 1e-280) & (squares < 1e280)).all():
+            return np.asarray(np.sqrt(squares))
     return np.asarray(np.hypot.reduce(array, axis=-1, initial=0.0))
 
 

@@ -23,7 +23,15 @@ def describe_comparison(comparison: Comparison) -> Description:
     headers = ["Fit", "Points", "Parameters", "RMSE", "R²", "AICc", "ΔAICc", "Weight", "Set"]
     headers = headers[: 5 + 3 * bool(comparison.standings) + several]
     rows = [_row(name, fit, comparison)[: len(headers)] for name, fit in comparison.fits.items()]
-    grids = [Grid("fits", "Fits", headers, rows, caption=_HOW_TO_READ * bool(comparison.standings))]
+    # A system's RMSE leaves out the weights that it estimated itself.
+    weighted = listed(
+        name
+        for name, fit in comparison.fits.items()
+        if fit.estimate.inverse_sigma is not None and fit.rmse == fit.estimate.rmse
+    )
+    reading = _HOW_TO_READ * bool(comparison.standings)
+    reading += f" RMSE is weighted by the errors in {weighted}." * bool(weighted)
+    grids = [Grid("fits", "Fits", headers, rows, caption=reading.strip())]
     by_f = [test for test in comparison.tests if test.delta_chi_square is None]
     by_chi_square = [test for test in comparison.tests if test.delta_chi_square is not None]
     grids += [_test_grid(tests) for tests in (by_f, by_chi_square) if tests]
@@ -34,10 +42,6 @@ def describe_comparison(comparison: Comparison) -> Description:
         f"models were also compared by {' or '.join(used)}, at p < {_SIGNIFICANT}."
     )
     facts = [("Lowest AICc", comparison.best)] if comparison.best else []
-    if weighted := [
-        name for name, fit in comparison.fits.items() if fit.estimate.inverse_sigma is not None
-    ]:
-        facts.append(("RMSE is weighted by the errors in", listed(weighted)))
     drawn = drawn_fits(comparison.fits)
     hidden = listed(name for name in comparison.fits if name not in drawn)
     caption = f"Not on this chart, because they failed or their axes differ: {hidden}." * bool(
