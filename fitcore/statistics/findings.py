@@ -29,6 +29,8 @@ _LIKE_ITS_LIMIT = (
 )
 _ALLOWED_FOR = " The errors and intervals allow for that."
 _SHARPER = " A fit that is weighted for it is more precise."
+_FAR_ROW = "Row {number} lies far from the curve of the others, and by itself "
+_CHECK_ROW = " Check that row, exclude it, or use a robust loss."
 _AT_INFINITY = "The minimum lies at infinity: no finite {names} reach it. In the limit the curve "
 
 
@@ -152,9 +154,11 @@ class Finding(StrEnum):
         "The curve fits no better than a constant. Check that the right columns are chosen, or "
         "try another model."
     )
-    INFLUENTIAL_ROW = "influential_row", "warning", (
-        "Row {number} lies far from the curve of the others, and by itself moves {name} from about "
-        "{without:.3g} to {value:.3g}. Check that row, exclude it, or use a robust loss."
+    INFLUENTIAL_ROW = (
+        "influential_row",
+        "warning",
+        _FAR_ROW + "moves {name} from about {without:.3g} to {value:.3g}." + _CHECK_ROW,
+        _FAR_ROW + "makes the errors {factor:.3g} times as large." + _CHECK_ROW,
     )
     RUNNING_TOTAL = "running_total", "warning", (
         "{y} never falls, and looks like a running total. Each value of one carries the noise of "

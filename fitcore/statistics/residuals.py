@@ -2,9 +2,9 @@
 
 A pattern is tested as in `solvers.whiteness`. A dominant row is found from the leverages, which
 give the linearised fit without each point: its externally studentised residual must pass a
-Bonferroni test, and its removal must move the curve (DFFITS). A running total is told by its
-residuals, which are a random walk: alike in neighbours, but with uncorrelated steps.
-Callers set `np.errstate`.
+Bonferroni test, and its removal must move the curve (DFFITS) or shrink the errors. A running total
+is told by its residuals, which are a random walk: alike in neighbours, but with uncorrelated
+steps. Callers set `np.errstate`.
 """
 
 import re
@@ -40,6 +40,8 @@ _STRAY_T = 4.0
 _FORCED = 1e-12
 # A row is named if it moves the curve by this many standard errors and this share of y's range.
 _MOVED_ERRORS, _MOVED_SHARE = 2.0, 0.03
+# Otherwise it must be so far out, and make the errors so many times as large.
+_GROSS_T, _INFLATED = 8.0, 1.4
 # Noise may be a share of y, up to this; the row's miss must then be so many times the usual share.
 _RELATIVE_NOISE, _MOVED_RELATIVE = 0.15, 7.0
 # Any precise, rising curve never falls, so its residuals must wander beyond this chance.
@@ -143,7 +145,7 @@ class Residuals:
         return [curve for curve, does in pairs if does or _TOTAL.search(self.y_names[curve])]
 
     def _dominant_rows(self) -> Iterator[tuple[int, Notice]]:
-        """A row far from the curve of the others, which it pulls well outside that one's errors."""
+        """A row far from the curve of the others, which pulls on it or inflates its errors."""
         count, dof = self.y.shape[1], self.dof
         points: Any = EVERY_POINT
         if count > MANY_ROWS:
@@ -163,14 +165,17 @@ class Residuals:
         at = np.argmax(np.nan_to_num(studentised * leverage**0.5), axis=1)
         each, index = np.arange(len(curves)), at if points is EVERY_POINT else points[at]
         size, leverage, missed = studentised[each, at], leverage[each, at], missed[each, at]
-        named = size * leverage**0.5 > _MOVED_ERRORS
-        named &= 2 * stdtr(dof - 1, -size * (1 - leverage) ** 0.5) * count < _STRAY_LEVEL
+        t, moves = size * (1 - leverage) ** 0.5, size * leverage**0.5 > _MOVED_ERRORS
+        inflation = np.sqrt((dof - 1 + t**2) / dof)
+        inflates = (t > _GROSS_T) & (inflation > _INFLATED) & (not self.absolute)
+        named = (moves | inflates) & (2 * stdtr(dof - 1, -t) * count < _STRAY_LEVEL)
         if not named.any():
             return
         y, weights = self.y[curves], self._weights(curves)
         miss, rest = missed / weights[each, index], y.copy()
         rest[each, index] = y[each, index - 1]
-        named &= np.abs(miss) * leverage > _MOVED_SHARE * np.ptp(rest, axis=1)
+        moves &= np.abs(miss) * leverage > _MOVED_SHARE * np.ptp(rest, axis=1)
+        named &= moves | inflates
         if not named.any():
             return
         steps, some = -along[curves, :, at] * missed[:, None], strided_rows(count, MANY_ROWS)
@@ -189,4 +194,5 @@ class Residuals:
             name, value = list(params.items())[chosen]
             remedy = Remedy(f"Exclude row {number}", exclude=(number,))
             facts = {"name": name, "value": value, "without": value + shifts[chosen]}
+            facts = facts if moves[one] else {"factor": inflation[one]}
             yield curve, Finding.INFLUENTIAL_ROW(remedy, number=number, **facts)

@@ -218,3 +218,17 @@ def test_a_finding_equals_its_code_and_chooses_its_sentence_by_its_facts():
     one, two = Finding.REDUNDANT_PARAMETERS(name="{a}"), Finding.REDUNDANT_PARAMETERS(names="a, b")
     assert (one.code, one.level) == ("redundant_parameters", "warning")
     assert one.message.startswith("{a} is not") and two.message.startswith("a, b cannot")
+
+
+@pytest.mark.parametrize("count", [100, 1000])
+def test_a_gross_outlier_that_moves_nothing_is_named_for_the_errors(count):
+    x = np.linspace(0, 10, count)
+    y = np.random.default_rng(0).normal(3 * x + 1, 0.02)
+    y[count // 2] += 1
+    fit = fit_polynomial(x, y)
+    (told,) = (each for each in fit.notices if each.code == "influential_row")
+    rest = fit_polynomial(np.delete(x, count // 2), np.delete(y, count // 2))
+    factor = float(told.message.split("errors ")[1].split()[0])
+    assert factor == pytest.approx(fit.stderr["c1"] / rest.stderr["c1"], rel=0.01)
+    assert told.remedy.exclude == (count // 2 + 1,)
+    assert fit_many("a*x + b", x, [y, y]).notes[0] == told.message
