@@ -31,12 +31,12 @@ with page("Shapes", "Fit a circle, an ellipse or any equation, by each point's d
                 help="Such as (x - h)^2/a^2 - (y - k)^2/b^2 = 1. Every name but x and y is fitted, "
                 "and no start values are needed.",
             )
-        correct = shape != "circle" or field(
+        correct = field(
             st.toggle,
-            "Correct the radius for noise",
+            "Correct the size for noise",
             ShapeModel,
             "correct_bias",
-            help="Noise in both x and y makes the least-squares radius too large by σ²/2r.",
+            help="Noise in both x and y moves a least-squares curve of radius r outwards by σ²/2r.",
         )
         model = ShapeModel(shape, equation, points_form(current, loss=True), correct)
         data_summary(current)

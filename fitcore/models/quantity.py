@@ -17,6 +17,7 @@ from fitcore.models.named_quantities import named_quantities, spelled_out
 from fitcore.notices import listed
 from fitcore.results.rounding import with_error
 from fitcore.solvers.covariance import Covariance
+from fitcore.solvers.discontinuities.intervals import edges_at
 
 _PROFILE_POINTS = 201
 
@@ -88,9 +89,9 @@ def derive(result: Estimated, formula: str, level: float = 0.95) -> Quantity:
     if len(used := tree.symbols & estimate.params.keys()) == 1 and used <= estimate.lopsided.keys():
         (name,) = used
         return _along_profile(found, tree, name, estimate.intervals(level)[name])
-    edges = {name: ends for name, ends in estimate.edges.items() if name in tree.symbols}
-    if not edges:
+    if tree.symbols.isdisjoint(estimate.edges):
         return found
+    edges = {n: ends for n, ends in edges_at(estimate.edges, level).items() if n in tree.symbols}
     shifts = [
         evaluate(tree, estimate.params | {name: np.array(ends)}) - value
         for name, ends in edges.items()

@@ -217,7 +217,7 @@ def _unpacked(archive: zipfile.ZipFile) -> tuple[SavedFit, ...]:
 
 
 def _from_version_1(recipe: Recipe, table: Table) -> Recipe:
-    """Its circles had no correction for bias, and its robust fits counted errors as relative.
+    """Its shapes had no correction for bias, and its robust fits counted errors as relative.
 
     Its intervals were the textbook's, and its √y and percent errors those of the measured y.
     """

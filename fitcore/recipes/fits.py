@@ -116,11 +116,11 @@ class ShapeModel(Job):
     correct_bias: bool = True
 
     def fit(self, data: Dataset, progress: Progress = silent) -> ShapeFit:
+        options = self.keywords("shape", "equation")
         if self.shape == "implicit":
-            return fitcore.fit_implicit(self.equation, data, loss=self.loss, progress=progress)
-        if self.shape == "ellipse":
-            return fitcore.fit_ellipse(data, loss=self.loss, progress=progress)
-        return fitcore.fit_circle(data, **self.keywords("shape", "equation"), progress=progress)
+            return fitcore.fit_implicit(self.equation, data, **options, progress=progress)
+        fit = fitcore.fit_ellipse if self.shape == "ellipse" else fitcore.fit_circle
+        return fit(data, **options, progress=progress)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from fitcore.errors import InputError
 from fitcore.notices import Notice, listed, warnings_first
 from fitcore.results.rounding import with_error
 from fitcore.solvers.covariance import Covariance
+from fitcore.solvers.discontinuities.intervals import edges_at
 from fitcore.solvers.linear.blocked_qr import norms
 from fitcore.solvers.model import Model, Solved
 from fitcore.solvers.robust import Robustness
@@ -239,12 +240,12 @@ class Estimate:
 
     def linearised_intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """The value plus and minus so many errors, cut off at its bounds."""
-        reach, found = self.multiplier(level), {}
+        reach, edges, found = self.multiplier(level), edges_at(self.edges, level), {}
         for name, value in self.params.items():
             arm = reach * self.interval_stderr[name]
             least, most = self.bounds.get(name, (-math.inf, math.inf))
             low, high = (float(min(max(end, least), most)) for end in (value - arm, value + arm))
-            found[name] = self.edges.get(name) or (low, high)
+            found[name] = edges.get(name) or (low, high)
         return found
 
     @cached_property

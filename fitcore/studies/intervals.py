@@ -19,6 +19,7 @@ from fitcore.models.shapes.distances import estimate_from
 from fitcore.models.shapes.locus import PATIENCE
 from fitcore.models.shapes.result import ShapeFit
 from fitcore.progress import Progress, part_of, silent
+from fitcore.solvers.discontinuities.intervals import edges_at
 from fitcore.solvers.model import Model
 from fitcore.solvers.nonlinear.batched_levenberg_marquardt import minimise
 from fitcore.solvers.nonlinear.levenberg_marquardt import solve_local
@@ -111,8 +112,9 @@ def bootstrap_intervals(
         )
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
     absent = {*fit.estimate.fixed, *fit.estimate.undetermined}
+    edges = edges_at(fit.estimate.edges, level)
     return {
-        name: fit.estimate.edges.get(name)
+        name: edges.get(name)
         or ((math.nan, math.nan) if name in absent else (float(low[at]), float(high[at])))
         for at, name in enumerate(fit.params)
     }

@@ -306,3 +306,9 @@ def test_cooks_distance_on_a_circle_is_that_of_a_refit():
 def test_bad_input(fit, x, y, cause):
     with pytest.raises(InputError, match=cause):
         fit(x, y)
+
+
+@pytest.mark.parametrize("correct", [False, True])
+def test_a_recipe_says_whether_an_ellipse_is_corrected(correct):
+    data = make_dataset(*around(ELLIPSE, 3000, 0.2))
+    assert ShapeModel("ellipse", correct_bias=correct).fit(data).bias_corrected == correct

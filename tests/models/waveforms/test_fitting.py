@@ -194,3 +194,13 @@ def test_measures_follow_the_chosen_level():
     shown = fit.describe(0.68).values["measures"]["frequency"]
     assert (shown["lower"], shown["upper"]) == pytest.approx(fit.estimate.intervals(0.68)["f"])
     assert fit.measures["frequency"].upper == pytest.approx(fit.estimate.intervals(0.95)["f"][1])
+
+
+def test_the_intervals_of_hard_edges_follow_the_chosen_level():
+    fit = fit_waveform(*trace("square(3*x)", noise=0.8), "square")
+    widths = []
+    for level in (0.5, 0.95, 0.999):
+        shown = fit.describe(level).values["measures"]["frequency"]
+        assert (shown["lower"], shown["upper"]) == pytest.approx(fit.estimate.intervals(level)["f"])
+        widths.append(shown["upper"] - shown["lower"])
+    assert widths[0] < widths[1] < widths[2]
