@@ -16,7 +16,7 @@ from scipy.special import chdtrc
 
 from fitcore.arrays import Floats, Ints
 from fitcore.dataset import Dataset
-from fitcore.sampling import scattered_rows
+from fitcore.sampling import rows_that_show, scattered_rows
 from fitcore.solvers.model import Model
 from fitcore.statistics import variance_function as rivals
 from fitcore.statistics.autoregression import RHOS, coloured, drift_order, innovations
@@ -95,6 +95,13 @@ class Linearised:
     @cached_property
     def order(self) -> Ints | slice:
         return drift_order(self.data)
+
+    @cached_property
+    def sample(self) -> Ints:
+        """On rows that miss a parameter, the restricted likelihood favours any large variance."""
+        if self.penalised or self.curve.is_polynomial:
+            return scattered_rows(len(self.data), _SAMPLE_ROWS)
+        return rows_that_show(len(self.data), _SAMPLE_ROWS, lambda points: self.rows(points)[:-1])
 
     @cached_property
     def all_rows(self) -> Floats:
@@ -199,7 +206,7 @@ def _refitted(rows: Floats) -> tuple[Floats, Floats]:
 
 def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
     """None where the noise may well be even and independent. Callers set `np.errstate`."""
-    some = scattered_rows(len(fit.data), _SAMPLE_ROWS)
+    some = fit.sample
     if spare < _FEWEST_SPARE or not np.ptp(fit.data.y[some]):
         return None
     rows = fit.all_rows if len(some) == len(fit.data) else fit.rows(some)
@@ -231,7 +238,7 @@ def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
 
 
 def _misfit(fit: Linearised) -> float:
-    data, some = fit.data, scattered_rows(len(fit.data), _SAMPLE_ROWS)
+    data, some = fit.data, fit.sample
     rows, weights = fit.judged(fit.rows(some)), data.take(some).inverse_sigma
     varying = [x[some] for x in data.variables.values() if np.ptp(x[some])][:_MOST_VARIABLES]
     if len(some) - len(rows) < _FEWEST_SPARE - 1 or not varying:

@@ -18,11 +18,11 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 from scipy.special import chdtrc
 
-from fitcore.arrays import Floats
+from fitcore.arrays import Floats, Ints
 from fitcore.dataset import Dataset
 from fitcore.notices import Notice
 from fitcore.progress import Progress
-from fitcore.sampling import scattered_rows
+from fitcore.sampling import rows_that_show
 from fitcore.solvers.bins import BinMeans
 from fitcore.solvers.covariance import Covariance
 from fitcore.solvers.linear.blocked_qr import row_blocks
@@ -438,10 +438,17 @@ class Power(CurveNoise):
         return solved, noise
 
     def estimated(self, solved: Solved[Model]) -> Self:
-        some, covariance = scattered_rows(len(self.data), _POWER_ROWS), solved.solution.covariance
+        covariance = solved.solution.covariance
+
+        def slopes(data: Dataset) -> Floats:
+            return np.nan_to_num(covariance.root.T @ solved.curve.gradient(data.variables))
+
+        def basis(rows: Ints | slice) -> Floats:
+            return Noise(part := self.data.take(rows)).whitened(slopes(part))
+
+        some = rows_that_show(len(self.data), _POWER_ROWS, basis)
         data, residuals = self.data.take(some), solved.residuals[some]
-        weights = 1.0 if data.inverse_sigma is None else data.inverse_sigma
-        gradient = np.nan_to_num(covariance.root.T @ solved.curve.gradient(data.variables))
+        weights, gradient = 1.0 if data.inverse_sigma is None else data.inverse_sigma, slopes(data)
         sizes, noise = np.abs(data.y - residuals), np.std(residuals * weights)
         if not noise > 0 or len(data) <= len(gradient) + 1:
             return replace(self, power=0.0, least=1.0)

@@ -34,7 +34,7 @@ def test_a_range_of_dates_means_the_same_dates_in_a_later_file():
 
 @pytest.mark.parametrize("kind", ["degree", "batch", "forecast"])
 def test_a_script_repeats_any_job(kind, monkeypatch):
-    monkeypatch.setattr(fitcore, "read_table", lambda *_, **__: table())
+    monkeypatch.setattr(fitcore, "read_table", lambda *_, read=table(), **__: read)  # noqa: B008
     exec(repeat_script(table(), RECIPES[kind]), names := {})
     assert names["fit"].describe().headlines[0] == replay().results[kind].describe().headlines[0]
 

@@ -5,6 +5,7 @@ import pytest
 
 import fitcore
 from fitcore import fit_formula, fit_polynomial
+from fitcore.formula import evaluate_expression
 from fitcore.statistics.findings import Finding
 from simulations.noises import counts, decay, drifting, even, line, percent, unsaturated
 
@@ -163,3 +164,17 @@ def test_error_bars_that_are_too_small_count_as_relative():
     assert "allow for that" in notice(fit, Finding.CHI_SQUARE_UNLIKELY).message
     assert "too small" in notice(stated, Finding.CHI_SQUARE_UNLIKELY).message
     assert not fit_polynomial(x, y, sigma=40 * sigma).estimate.noise.allowance
+
+
+def test_a_peak_that_a_sample_would_miss_shows_its_own_noise():
+    x, start = np.linspace(0, 100, 200_000), {"A": 1000, "m": 61.2345, "s": 0.02}
+    formula, rng = "A*exp(-(x - m)^2/(2*s^2))", np.random.default_rng(0)
+    peak = evaluate_expression(formula, {"x": x, **start})
+    for _ in range(3):
+        assert not fit_formula(formula, x, rng.normal(peak), start=start).estimate.noise.allowance
+    y, options = rng.poisson(peak + 20), {"start": start | {"c": 20}}
+    auto, counted = (
+        fit_formula(formula + " + c", x, y, noise=noise, **options).estimate.interval_stderr["A"]
+        for noise in ("auto", "poisson")
+    )
+    assert auto == pytest.approx(counted, rel=0.3)

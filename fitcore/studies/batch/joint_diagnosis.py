@@ -17,7 +17,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fitcore.arrays import Floats, Ints, Mask
-from fitcore.sampling import scattered_rows
+from fitcore.sampling import rows_by_leverage, scattered_rows
 from fitcore.solvers.linear.blocked_qr import norms
 from fitcore.statistics import variance_function as rivals
 from fitcore.statistics.autoregression import RHOS, innovations
@@ -283,7 +283,8 @@ def _posterior(points: Points, grams: Floats, log_volume: Floats, prior: Floats)
 
 def _unevenness(points: Points) -> Unevenness | None:
     count = len(points.fitted)
-    points = points.take(np.isin(np.arange(count), scattered_rows(count, _SAMPLE_ROWS)))
+    some = rows_by_leverage(np.vecdot(points.rows[:-1].T, points.rows[:-1].T), _SAMPLE_ROWS)
+    points = points.take(np.isin(np.arange(count), some))
     variables, rows = list(points.variables), points.rows
     features = rivals.Features(points.fitted, variables)
     logs = rivals.log_variances(features.at(points.fitted, variables))
