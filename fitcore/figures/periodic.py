@@ -58,9 +58,8 @@ def waveform_figure(fit: WaveformFit, **options: Any) -> Figure:
     lowest, highest = (placed(fit.data.y_axis, end) for end in (swept.min(1), swept.max(1)))
     name = f"Range of the fit ({cycles:,.0f} cycles)"
     sweep = band(placed(fit.data.x_axis, x), lowest, highest, name, translucent(ORANGE, 0.25))
-    parts = figure.to_dict()
-    points = [trace for trace in parts["data"] if trace["mode"] == "markers"]
-    return make_figure([*sweep, *points], **parts["layout"])
+    points = [trace.to_plotly_json() for trace in figure.data if trace.mode == "markers"]
+    return make_figure([*sweep, *points], **figure.layout.to_plotly_json())
 
 
 def spectrum_figure(fit: WaveformFit) -> Figure:

@@ -47,6 +47,8 @@ _FEWEST_SPARE, _FEWEST_FOR_DRIFT = 5, 20
 # Less than these changes no interval by a tenth: a ratio of variances, and a correlation.
 _LEAST_RATIO, _LEAST_RHO = 1.6, 0.08
 _SAMPLE_ROWS = 1000
+# So many rows know their correlation better than the grid of rivals can tell it.
+_FINER_THAN_GRID = 10_000
 # With more coordinates, or variables, the rivals cost more than allowing for them is worth.
 _MOST_COORDINATES, _MOST_VARIABLES = 16, 4
 # The size of the curve comes from a fit weighted by the last variances, so many times over.
@@ -214,7 +216,6 @@ def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
     unevenly, drifting = (
         float(p.evidence) if p else -np.inf for p in (uneven and uneven.posterior, drift)
     )
-    strongest = max(unevenly, drifting)
     if not uneven and not drift:
         return None
     if drift and drifting > unevenly:
@@ -230,10 +231,15 @@ def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
         return None
     if drift:
         rhos = drift.quantiles(RHOS[1:], _QUANTILES)
+        if len(fit.data) > _FINER_THAN_GRID:
+            alike = _alikeness((fit.residuals / fit.size / found.shape)[fit.order])
+            rhos = np.clip(rhos + alike - rhos[1], RHOS[1], RHOS[-1])
         found = replace(
             found, rhos=rhos, scales=np.exp(np.interp(rhos, RHOS[1:], np.log(drift.scale)))
         )
-    found = replace(found, missed=_misfit(fit) - strongest)
+    # Evidence grows with the rows, and only drift was judged on all of them.
+    growth = len(fit.data) / len(some)
+    found = replace(found, missed=_misfit(fit) * growth - max(unevenly * growth, drifting))
     return None if found.missed > _DECISIVE_MISFIT else found
 
 
@@ -243,8 +249,11 @@ def _misfit(fit: Linearised) -> float:
     varying = [x[some] for x in data.variables.values() if np.ptp(x[some])][:_MOST_VARIABLES]
     if len(some) - len(rows) < _FEWEST_SPARE - 1 or not varying:
         return -np.inf
-    # Evidence grows with the rows, and drift was judged on all of them.
-    return max(misfit_evidence(x, rows, weights) for x in varying) * len(data) / len(some)
+    return max(misfit_evidence(x, rows, weights) for x in varying)
+
+
+def _alikeness(residuals: Floats) -> float:
+    return float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
 
 
 def _drift(fit: Linearised, shape: Floats | None = None) -> Posterior | None:
@@ -255,8 +264,11 @@ def _drift(fit: Linearised, shape: Floats | None = None) -> Posterior | None:
     residuals = standardised(
         fit.residuals if 1e-100 < fit.size < 1e100 else fit.residuals / fit.size
     )
-    alike = residuals[1:] @ residuals[:-1] / (residuals @ residuals)
-    if fit.penalised or len(residuals) < _FEWEST_FOR_DRIFT or not alike > _LEAST_RHO:
+    if (
+        fit.penalised
+        or len(residuals) < _FEWEST_FOR_DRIFT
+        or not _alikeness(residuals) > _LEAST_RHO
+    ):
         return None
     found = drift_posterior(standardised(fit.all_rows), RHOS[1:])
     return found if found.evidence > _DRIFTS else None

@@ -166,3 +166,11 @@ def test_a_legend_covers_no_point(seed):
     assert picture.bbox.count_contains(box.corners()) == 4
     for y in rows.values():
         assert not box.count_contains(axes.transData.transform(np.column_stack([X, y])))
+
+
+def test_a_wave_of_too_many_cycles_to_draw_is_printed(tmp_path):
+    x = np.linspace(0, 1000, 20_000)
+    fit = fitcore.fit_waveform(x, np.random.default_rng(0).normal(np.sin(7 * x), 0.1), shape="sine")
+    fitcore.save(fit, tmp_path / "wave.svg")
+    assert fit.figure().data[1].name.startswith("Range of the fit")
+    assert (tmp_path / "wave.svg").read_text().count("<use") > 500

@@ -178,3 +178,11 @@ def test_a_peak_that_a_sample_would_miss_shows_its_own_noise():
         for noise in ("auto", "poisson")
     )
     assert auto == pytest.approx(counted, rel=0.3)
+
+
+@pytest.mark.parametrize("noise", [percent(0.03), drifting(0.8)])
+def test_noise_is_no_misfit_however_many_the_rows(noise):
+    case = line(np.linspace(3, 10, 200_000), noise)
+    for seed in range(5):
+        fit = fitted(case, seed)
+        assert fit.estimate.noise.allowance and not fit.has_notice(Finding.RESIDUAL_STRUCTURE)

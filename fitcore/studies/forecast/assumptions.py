@@ -12,6 +12,7 @@ from fitcore.dataset import Dataset
 from fitcore.errors import InputError
 from fitcore.models.formula.constraints import checked_range
 from fitcore.notices import listed
+from fitcore.sampling import scattered_rows
 from fitcore.tables.values.units import in_percent
 
 KINDS = {
@@ -27,6 +28,8 @@ _AMOUNT_WORDS = re.compile(r"daily|weekly|monthly|per.(day|week|month)", re.IGNO
 _MONEY_WORDS = re.compile(r"revenue|sales|income|spend|arp|profit", re.IGNORECASE)
 _CLEAR_TREND = 3.5  # Student's t of Spearman's ρ: noise passes it in one long series of 2,000.
 _FALLING, _SLOWING = -0.5, -0.3  # Values of ρ that suffice where the other signs agree.
+# A trend that so many rows cannot show is too faint to hold a forecast to.
+_RANKED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ def assume(data: Dataset, kind: str | None, bounds: Any, direction: str | None) 
 
 def trend(y: Floats) -> str:
     """The direction of values in order, if their ranks show it and the later half agrees."""
+    y = _sample(y)
     whole, later = _rank_correlation(y), _rank_correlation(y[(len(y) - 1) // 2 :])
     clear = whole**2 * (len(y) - 2) >= _CLEAR_TREND**2 * (1 - whole**2)
     if not clear or not whole or later * math.copysign(1, whole) < _FALLING:
@@ -77,9 +81,14 @@ def trend(y: Floats) -> str:
 
 
 def _rank_correlation(y: Floats) -> float:
-    from scipy.stats import spearmanr
+    """Spearman's, against the order. scipy.stats takes longer to import than a forecast to make."""
+    _, level, counts = np.unique(_sample(y), return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[level]
+    return float(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) if len(counts) > 1 else 0.0
 
-    return float(spearmanr(np.arange(len(y)), y).statistic) if np.ptp(y) else 0.0
+
+def _sample(y: Floats) -> Floats:
+    return y[scattered_rows(len(y), _RANKED_ROWS)]
 
 
 def _full_scale(data: Dataset, share: bool) -> float | None:
