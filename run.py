@@ -39,7 +39,8 @@ def main(arguments: list[str]) -> int:
         sys.exit("fitcore needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
     if arguments[:1] == ["test"]:
         install("requirements-dev.txt")
-        return python("-m", "pytest", "-n", "2", "--dist", "loadfile", *arguments[1:])
+        # A third worker fills the time in which the others wait for the browser.
+        return python("-m", "pytest", "-n", "3", "--dist", "loadfile", *arguments[1:])
     install("requirements.txt")
     return python("-m", "fitcore", "app", *arguments)
 

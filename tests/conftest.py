@@ -1,4 +1,9 @@
+import os
+
 from hypothesis import settings
+
+# Threads of BLAS would only wait for the cores that the other workers and the browser hold.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -145,7 +145,9 @@ def test_correlated_residuals_are_seen_among_many_rows(shuffled):
     rng, x = np.random.default_rng(0), np.linspace(0, 1, 200_000)
     y = x + lfilter([1], [1, -0.3], rng.normal(size=len(x)))
     rows = rng.permutation(len(x)) if shuffled else slice(None)
-    assert fit_polynomial(x[rows], y[rows], 1).has_notice("residual_structure")
+    # So many rows are not sorted to look for drift.
+    found = Finding.RESIDUAL_STRUCTURE if shuffled else Finding.CORRELATED_NOISE
+    assert [told.code for told in fit_polynomial(x[rows], y[rows], 1).notices] == [found]
 
 
 def test_a_running_total_is_named():
