@@ -22,7 +22,7 @@ def free_port():
 def serving(log, script=None):
     """Yields the address and the process of the workbench, or of another Streamlit script."""
     port = free_port()
-    command = ["-c", f"from fitcore.launch import launch; launch({port}, '127.0.0.1', False)"]
+    command = ["-m", "fitcore", "app", f"--port={port}", "--host=127.0.0.1", "--no-browser"]
     if script:
         command = ["-m", "streamlit", "run", str(script), f"--server.port={port}"]
         command += ["--server.address=127.0.0.1"]

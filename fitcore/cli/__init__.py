@@ -19,6 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Redirected on Windows, the streams would use a code page that lacks χ² and more.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     args = parse(sys.argv[1:] if argv is None else argv)
+    # Our matrices are narrow. More threads gain nothing, and wait for cores that others hold.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         if args.command == "app":
             from fitcore.launch import launch
