@@ -28,6 +28,8 @@ _CELL_ROWS = 4
 _MOST_UNSORTED = 65_536
 # Finer bins would add only directions that the test of the cells covers.
 _MOST_BINS = 1024
+# Up to this length, a matrix product is quicker than a Fourier transform.
+_MOST_BY_MATRIX = 200
 # A row of the Jacobian with less than this outside the span of the others depends on them.
 _DEPENDENT = 1e-12
 # A share less than this many standard deviations above its mean has a chance of over 0.1, and
@@ -120,27 +122,28 @@ def _smooth_subspaces(vectors: Floats, fitted: int) -> tuple[Ints, Floats]:
     if (width := count // _MOST_BINS) > 1:
         kept = vectors[..., : count - count % width]
         vectors = kept.reshape(*kept.shape[:-1], -1, width).sum(axis=-1) / width**0.5
-    length = vectors.shape[-1]
-    sizes, polynomials, turns, members = _layout(count, length, fitted)
-    # The cosine transform, without the time that scipy.fft takes to import.
-    cosines = (np.fft.rfft(vectors, 2 * length)[..., : len(turns)] * turns).real
-    return sizes, np.concatenate([vectors @ polynomials, cosines], axis=-1) ** 2 @ members
+    sizes, terms, members = _layout(count, vectors.shape[-1], fitted)
+    return sizes, terms(vectors) ** 2 @ members
 
 
 @lru_cache(maxsize=32)
-def _layout(count: int, length: int, fitted: int) -> tuple[Ints, Floats, Any, Floats]:
-    """The subspaces' sizes, the orthonormal polynomials, the factors that turn a Fourier transform
-    into orthonormal cosines, and which of all these terms belong to each subspace.
-    """
+def _layout(count: int, length: int, fitted: int) -> tuple[Ints, Callable[[Floats], Any], Floats]:
+    """The subspaces' sizes, what gives a vector's orthonormal terms, and which belong to each."""
     orders = np.minimum(fitted + np.arange(1, 4), length)
     waves = np.minimum([2 * fitted + 8, max(length // 8, 1), length // 2], length)
     sizes = np.concatenate([orders, np.where(waves > orders[-1], waves, 0), [0]])
-    powers = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, length), orders[-1] - 1)
-    cycles = np.arange(waves.max())
-    turns = np.exp(-0.5j * np.pi * cycles / length) * np.sqrt((1 + (cycles > 0)) / length)
     members = block_diag(*(np.arange(ends.max())[:, None] < ends for ends in (orders, waves)))
-    members = np.pad(1.0 * members, ((0, 0), (0, 1)))
-    return np.where(sizes <= count - 2, sizes, 0), np.linalg.qr(powers)[0], turns, members
+    powers = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, length), orders[-1] - 1)
+    polynomials, cycles = np.linalg.qr(powers)[0], np.arange(waves.max())
+    turns = np.exp(-0.5j * np.pi * cycles / length) * np.sqrt((1 + (cycles > 0)) / length)
+
+    def terms(vectors: Floats) -> Floats:
+        # The cosine transform, without the time that scipy.fft takes to import.
+        cosines = (np.fft.rfft(vectors, 2 * length)[..., : len(turns)] * turns).real
+        return np.concatenate([vectors @ polynomials, cosines], axis=-1)
+
+    quickest = terms(np.eye(length)).__rmatmul__ if length <= _MOST_BY_MATRIX else terms
+    return np.where(sizes <= count - 2, sizes, 0), quickest, np.pad(1.0 * members, ((0, 0), (0, 1)))
 
 
 def _orthonormal(jacobians: Floats) -> Floats:

@@ -22,9 +22,9 @@ from fitcore.statistics import variance_function as rivals
 from fitcore.statistics.autoregression import RHOS, coloured, drift_order, innovations
 from fitcore.statistics.restricted import (
     Posterior,
-    chance_of_unevenness,
     drift_posterior,
     effective_dof,
+    is_rarer_than,
     uneven_posterior,
 )
 from fitcore.statistics.smoothness import misfit_evidence
@@ -333,7 +333,10 @@ def _is_uneven(
         and rows.shape[1] <= _MOST_SIMULATED
         and len(rows) <= _MOST_COORDINATES
     ):
-        if not chance_of_unevenness(evidence, rows[:-1], logs, posterior.prior) < _UNEVEN_LEVEL:
+        # Along x, so that the order of the rows does not deal the draws.
+        order = np.argsort(logs[rivals.OF_THE_CURVE])
+        design = rows[:-1, order], logs[:, order], posterior.prior
+        if not is_rarer_than(_UNEVEN_LEVEL, evidence, *design):
             return False
     elif not evidence > _UNEVEN:
         return False

@@ -16,7 +16,8 @@ from fitcore.arrays import Floats
 
 # Keeps a Gram matrix positive where its weights span many powers of ten.
 _RIDGE = 1e-13
-_DRAWS = 3000
+# A count so many standard deviations from its limit ends a simulation early.
+_DRAWS, _DRAWS_AT_ONCE, _SURE = 3000, 250, 2.0
 # The whole spread would cover 97 to 99% in simulation, since it rises with the estimate itself.
 _SPREAD_SHARE, _FEWEST_DOF = 0.4, 4.0
 
@@ -91,20 +92,29 @@ def uneven_posterior(rows: Floats, log_variances: Floats, prior: Floats) -> Post
     return Posterior.of(grams, log_volume, rows.shape[-1], prior)
 
 
-def chance_of_unevenness(
-    evidence: float, jacobian: Floats, log_variances: Floats, prior: Floats
-) -> float:
-    """How often even noise gives so much evidence on this design, in a seeded simulation."""
+def is_rarer_than(
+    level: float, evidence: float, jacobian: Floats, log_variances: Floats, prior: Floats
+) -> bool:
+    """Whether even noise gives so much evidence less often on this design, in a seeded simulation.
+
+    It stops once the draws so far leave little doubt.
+    """
     (size, count), logs = jacobian.shape, np.vstack([0 * log_variances[:1], log_variances])
-    roots, noise = np.exp(-logs / 2), np.random.default_rng(0).standard_normal((count, _DRAWS))
+    roots, rng = np.exp(-logs / 2), np.random.default_rng(0)
     units, r_factors = np.linalg.qr((jacobian * roots[:, None]).mT)
-    taken = (units.mT * roots[:, None]).reshape(-1, count) @ noise
-    rss = roots**2 @ noise**2 - (taken**2).reshape(len(logs), size, _DRAWS).sum(axis=1)
+    units, reached = (units.mT * roots[:, None]).reshape(-1, count), 0
     volumes = 2 * np.log(np.abs(np.einsum("kii->ki", r_factors))).sum(axis=1) + logs.sum(axis=1)
-    deviance = (count - size) * np.log(rss) + volumes[:, None]
-    return float(
-        np.mean(~(2 * np.log(prior @ np.exp((deviance[0] - deviance[1:]) / 2)) < evidence))
-    )
+    for drawn in range(_DRAWS_AT_ONCE, _DRAWS + 1, _DRAWS_AT_ONCE):
+        noise = rng.standard_normal((count, _DRAWS_AT_ONCE))
+        taken = (units @ noise).reshape(len(logs), size, -1)
+        rss = roots**2 @ noise**2 - np.einsum("kid,kid->kd", taken, taken)
+        deviance = (count - size) * np.log(rss) + volumes[:, None]
+        reached += np.sum(
+            ~(2 * np.log(prior @ np.exp((deviance[0] - deviance[1:]) / 2)) < evidence)
+        )
+        if abs(reached - level * drawn) > _SURE * np.sqrt(level * drawn):
+            break
+    return bool(reached < level * drawn)
 
 
 def drift_posterior(rows: Floats, rhos: Floats) -> Posterior:

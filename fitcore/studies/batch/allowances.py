@@ -2,9 +2,8 @@
 
 That takes many times as long as fitting a curve in a stack. So the curves are first given cheap
 score tests: of the residuals' size against the curve's size and the place (Glejser), and of
-neighbouring residuals. Those that stand out are judged, by the rule of Benjamini and Hochberg, with
-as many more as take no time to speak of. So is every curve if the batch as a whole shows more than
-plain noise would.
+neighbouring residuals. Those that stand out are judged, by the rule of Benjamini and Hochberg.
+So is every curve of a small batch, or of one that as a whole shows more than plain noise would.
 """
 
 import numpy as np
@@ -16,10 +15,10 @@ from fitcore.studies.batch.curves import Stack
 SCORES = 4
 EXTRA_SCATTER = "extra scatter"
 """The allowance for error bars that are clearly too small."""
-# So many curves are judged in the time that a batch takes to begin.
+# So many are judged in the time that a batch takes to begin. Of more, ever fewer are by chance.
 _ALL_JUDGED = 12
 # The share of those that stand out which may do so by chance.
-_FALSE_DISCOVERIES = 0.2
+_FALSE_DISCOVERIES = 0.1
 # All are judged if this share stands out, or a mean score is this large and so many errors from 0.
 _MANY, _LEAST_MEAN, _MEAN_ERRORS = 0.05, 0.25, 4.0
 
@@ -61,7 +60,7 @@ def worth_judging(scores: Floats) -> Mask:
     least = np.maximum(_LEAST_MEAN, _MEAN_ERRORS * scores.std(axis=0) / np.sqrt(count))
     if len(passed) > _MANY * count or (_one_sided(scores.mean(axis=0)) > least).any():
         return np.ones(count, bool)
-    return np.asarray(chances <= passed.max(initial=_ALL_JUDGED / count))
+    return np.asarray(chances <= passed.max(initial=(_ALL_JUDGED / count) ** 2))
 
 
 def _one_sided(scores: Floats) -> Floats:

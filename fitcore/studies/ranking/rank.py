@@ -206,14 +206,14 @@ def _first_look(
     names, count = {model.name for model in models}, itertools.count()
     tried: dict[str, Trial] = {}
     for turn in ([model for model in models if model.common], models, models):
-        for model in (model for model in turn if model.name not in tried):
+        for model in (new := [model for model in turn if model.name not in tried]):
             progress(min(next(count) / len(models), 1.0))
             tried[model.name] = (
                 Trial(model, reason=f"Draws the same curves as {model.same_as}")
                 if model.same_as in names
                 else try_model(model, data, folds, _FIRST_LOOK)
             )
-        if weighted := _weighted_as_shown(tried.values()):
+        if new and data.noise == "auto" and (weighted := _weighted_as_shown(tried.values())):
             data, tried = weighted, {}
     return data, {model.name: tried[model.name] for model in models}
 

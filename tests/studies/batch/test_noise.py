@@ -38,7 +38,7 @@ def test_a_few_odd_curves_are_found_among_many_and_the_rest_cost_nothing():
     batch = fit_many(DECAY, x, rows, start=START)
     assert (batch.interval_stderr["a"] > 1.5 * batch.stderr["a"])[[7, 900]].all()
     assert_as_alone(batch, x, rows, [7, 900])
-    assert worth_judging(batch.rows.scores[~batch.rows.alone]).sum() < 30
+    assert worth_judging(batch.rows.scores[~batch.rows.alone]).sum() < 10
 
 
 @pytest.mark.parametrize("points", [8, 30])
@@ -48,7 +48,7 @@ def test_plain_noise_with_gaps_and_replicates_is_not_judged_curve_by_curve(point
     rows = rng.normal(10 * np.exp(-x / DECAY_TAU), 0.1, (1000, len(x)))
     rows[rng.random(rows.shape) < 0.03] = np.nan
     scores = fit_many(DECAY, x, rows, start=START).rows.scores
-    assert worth_judging(scores[~np.isnan(scores[:, 0])]).sum() < 30
+    assert worth_judging(scores[~np.isnan(scores[:, 0])]).sum() < 10
 
 
 @pytest.mark.parametrize("noise", [name for name in DECAY_NOISES if name != "even"])
