@@ -1,3 +1,3 @@
 """The release, which the package's metadata and every methods sentence name."""
 
-VERSION = "2.0.0.dev0"
+VERSION = "2.0.0"

@@ -285,3 +285,13 @@ def test_version_1_errors_from_the_measured_y_show_what_they_saved():
     for name, fit in results.items():
         assert (fit.params["c"], *fit.estimate.intervals()["tau"]) == pytest.approx(saved[name])
         assert not fit.has_notice("differs_from_saved")
+
+
+def test_version_2_opens_with_every_kind_of_job_and_the_values_that_it_saved():
+    replay = open_project(VERSION_1.with_name("version2.fitcore")).replay()
+    assert not replay.problems and len({saved.recipe.model.kind for saved in replay.project}) == 15
+    assert not any(result.has_notice("differs_from_saved") for result in replay.results.values())
+    assert replay.results["formula"].params["tau"] == pytest.approx(2, rel=0.02)
+    formula = next(saved.recipe for saved in replay.project if saved.name == "formula")
+    assert (formula.report.style.title, formula.selection.excluded) == ("Mine", (7,))
+    assert replay.results["grouped"].shared == ("tau",)
