@@ -17,7 +17,7 @@ from fitcore.arrays import Floats, Ints
 from fitcore.dataset import Dataset
 from fitcore.errors import InputError
 from fitcore.notices import Notice
-from fitcore.progress import Progress
+from fitcore.progress import Progress, silent
 from fitcore.solvers.model import M, Model, Solved
 from fitcore.solvers.nonlinear.levenberg_marquardt import Solution
 from fitcore.solvers.nonlinear.objective import Objective
@@ -106,8 +106,8 @@ class Correlated(Noise):
         total = float(white @ white)
         return total if total >= 0 else np.inf
 
-    def minimum(self, problem: Objective, start: Floats) -> Solution:
-        return score(self, problem, start)
+    def minimum(self, problem: Objective, start: Floats, progress: Progress = silent) -> Solution:
+        return score(self, problem, start, progress)
 
     def whitened(self, residuals: Floats) -> Floats:
         out = np.array(super().whitened(residuals))

@@ -253,10 +253,11 @@ def error_bar_notices(estimate: Estimate) -> Iterator[Notice]:
             kept = estimate.weighted_residuals[~estimate.down_weighted]
             yield from chi_square_notices(float(kept @ kept), len(kept) - estimate.fitted_count)
     elif estimate.absolute and estimate.inverse_sigma is not None:
-        yield Finding.ERRORS_ABSOLUTE()
+        if not (widened := bool(estimate.noise.allowance)):
+            yield Finding.ERRORS_ABSOLUTE()
         # One curve of a joint fit has the χ² of them all.
         chi_square = estimate.reduced_chi_square * estimate.dof
-        yield from chi_square_notices(chi_square, estimate.dof, bool(estimate.noise.allowance))
+        yield from chi_square_notices(chi_square, estimate.dof, widened)
     elif estimate.inverse_sigma is not None:
         yield Finding.ERRORS_RELATIVE()
 

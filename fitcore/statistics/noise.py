@@ -16,7 +16,7 @@ import numpy as np
 from fitcore.arrays import Floats
 from fitcore.dataset import Dataset
 from fitcore.notices import Notice
-from fitcore.progress import Progress
+from fitcore.progress import Progress, silent
 from fitcore.solvers.covariance import Covariance
 from fitcore.solvers.linear.blocked_qr import row_blocks
 from fitcore.solvers.model import M, Model, Solved, descend
@@ -86,12 +86,12 @@ class Noise:
         """The same for each row of values."""
         return np.array([self.cost(problem, values) for values in members])
 
-    def minimum(self, problem: Objective, start: Floats) -> Solution:
+    def minimum(self, problem: Objective, start: Floats, progress: Progress = silent) -> Solution:
         """The least deviance near a start."""
         if isinstance(problem, Problem) and problem.free and not problem.structure.jumps:
             nearer = minimise(problem, start[None], 10, 1e-6).values[0]
             start = np.where(np.isfinite(nearer), nearer, start)
-        return descend(problem, start)
+        return descend(problem, start, progress)
 
     @property
     def log_volume(self) -> float:

@@ -6,10 +6,12 @@ deviance passes Student's t. Brent's method then finds the crossing.
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,6 +34,12 @@ _LOPSIDED = 2.0
 _BENT = 0.15
 # With more rows times parameters, or more parameters, profiles take too long to be made unasked.
 _MOST_CELLS, _MOST_PARAMETERS = 50_000, 12
+# Of the solver, in all those profiles. Refits along a flat valley could take a minute.
+_MOST_STEPS = 10_000
+
+
+class OverBudget(Exception):
+    """Ends the profiles that were not asked for."""
 
 
 def _crossing(excess: Callable[[float], float], near: float, far: float, best: float) -> float:
@@ -121,12 +129,26 @@ class Profile:
         return limit
 
     def lopsided(self, level: float) -> dict[str, tuple[float, float]]:
-        """The intervals that are clearly so. Most are cleared without a refit."""
+        """The intervals that are clearly so, of those that the steps suffice for."""
+        steps, found = itertools.count(), {}
+
+        def meter(_share: float) -> None:
+            if next(steps) > _MOST_STEPS:
+                raise OverBudget
+
+        metered = replace(self, minimum=partial(self.estimate.noise.minimum, progress=meter))
+        with suppress(OverBudget):
+            for name, ends in metered._lopsided(level):
+                found[name] = ends
+        return found
+
+    def _lopsided(self, level: float) -> Iterator[tuple[str, tuple[float, float]]]:
+        """Most are cleared without a refit."""
         problem = self.problem
         size = len(problem.free)
         if not 0 < size <= _MOST_PARAMETERS or size * len(problem) > _MOST_CELLS or self.is_exact:
-            return {}
-        found, reach = {}, self.estimate.multiplier(level)
+            return
+        reach = self.estimate.multiplier(level)
         with np.errstate(all="ignore"):
             ends, costs = self._linearised_ends(reach), np.full((size, 2), np.nan)
             inner = np.einsum("isi->si", ends)
@@ -140,8 +162,7 @@ class Profile:
                 low, high = (self.end(at, side, level) for side in (-1, 1))
                 short, long = sorted((self.best[at] - low, high - self.best[at]))
                 if long >= _LOPSIDED * short:
-                    found[name] = low, high
-        return found
+                    yield name, (low, high)
 
     def _linearised_ends(self, reach: float) -> Floats:
         """All the values, by parameter and then by the end of its interval."""

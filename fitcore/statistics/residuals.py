@@ -24,6 +24,7 @@ from fitcore.solvers.covariance import Covariance
 from fitcore.solvers.nonlinear.batched_levenberg_marquardt import rows_of
 from fitcore.solvers.nonlinear.levenberg_marquardt import MANY_ROWS
 from fitcore.solvers.nonlinear.multistart import ROUNDING
+from fitcore.solvers.robust import resolution_of
 from fitcore.solvers.whiteness import STRUCTURE_LEVEL, pattern_chances
 from fitcore.statistics.findings import Finding
 
@@ -167,7 +168,7 @@ class Residuals:
         size, leverage, missed = studentised[each, at], leverage[each, at], missed[each, at]
         t, moves = size * (1 - leverage) ** 0.5, size * leverage**0.5 > _MOVED_ERRORS
         inflation = np.sqrt((dof - 1 + t**2) / dof)
-        inflates = (t > _GROSS_T) & (inflation > _INFLATED) & (not self.absolute)
+        inflates = (t > _GROSS_T) & (inflation > _INFLATED)
         named = (moves | inflates) & (2 * stdtr(dof - 1, -t) * count < _STRAY_LEVEL)
         if not named.any():
             return
@@ -186,6 +187,9 @@ class Residuals:
         usual = shares[each, (shares == shares).sum(axis=1) // 2]
         ordinary = np.abs(miss / (y[each, index] - miss)) < _MOVED_RELATIVE * usual
         for one in np.flatnonzero(named & ~(ordinary & (usual < _RELATIVE_NOISE))):
+            # A stray count where hardly any is expected is many standard deviations out.
+            if not moves[one] and abs(miss[one]) <= _STRAY_T * resolution_of(y[one]):
+                continue
             curve = int(curves[one])
             number = int(rows_of(self.numbers(), curve)[index[one]])
             params, covariance = self.parameters(curve)

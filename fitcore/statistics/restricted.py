@@ -106,7 +106,7 @@ def is_rarer_than(
     volumes = 2 * np.log(np.abs(np.einsum("kii->ki", r_factors))).sum(axis=1) + logs.sum(axis=1)
     for drawn in range(_DRAWS_AT_ONCE, _DRAWS + 1, _DRAWS_AT_ONCE):
         noise = rng.standard_normal((count, _DRAWS_AT_ONCE))
-        taken = (units @ noise).reshape(len(logs), size, -1)
+        taken = (units @ noise).reshape(len(logs), size, _DRAWS_AT_ONCE)
         rss = roots**2 @ noise**2 - np.einsum("kid,kid->kd", taken, taken)
         deviance = (count - size) * np.log(rss) + volumes[:, None]
         reached += np.sum(

@@ -21,7 +21,7 @@ from scipy.special import chdtrc
 from fitcore.arrays import Floats, Ints
 from fitcore.dataset import Dataset
 from fitcore.notices import Notice
-from fitcore.progress import Progress
+from fitcore.progress import Progress, silent
 from fitcore.sampling import rows_that_show
 from fitcore.solvers.bins import BinMeans
 from fitcore.solvers.covariance import Covariance
@@ -165,10 +165,10 @@ class CurveNoise(Noise, ABC):
             return problem.cost(values)
         return self._summed(self.data.y - problem.residuals(values))
 
-    def minimum(self, problem: Objective, start: Floats) -> Solution:
+    def minimum(self, problem: Objective, start: Floats, progress: Progress = silent) -> Solution:
         if not self.likeliest:
-            return super().minimum(problem, start)
-        solution = score(self, problem, start)
+            return super().minimum(problem, start, progress)
+        solution = score(self, problem, start, progress)
         return replace(solution, cost=self.cost(problem, solution.values))
 
     def deviance(self, residuals: Floats) -> float:

@@ -273,3 +273,12 @@ def test_the_reference_traps():
     for sigma in (0.1, 1):
         error = fit_polynomial(*points(case), 1, sigma=sigma).stderr["c1"]
         assert error == pytest.approx(case["measured"][f"slope_se_sigma{sigma}_absolute"])
+
+
+def test_profiles_that_were_not_asked_for_give_way_when_the_steps_run_out(monkeypatch):
+    x = np.linspace(1, 8, 8)
+    y = np.random.default_rng(1).normal(10 * x / (30 + x), 0.1)
+    assert fitcore.fit_formula("V*x/(K + x)", x, y).estimate.lopsided
+    monkeypatch.setattr("fitcore.statistics.profile._MOST_STEPS", 5)
+    estimate = fitcore.fit_formula("V*x/(K + x)", x, y).estimate
+    assert estimate.intervals() == estimate.linearised_intervals()

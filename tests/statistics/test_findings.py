@@ -234,3 +234,4 @@ def test_a_gross_outlier_that_moves_nothing_is_named_for_the_errors(count):
     assert factor == pytest.approx(fit.stderr["c1"] / rest.stderr["c1"], rel=0.01)
     assert told.remedy.exclude == (count // 2 + 1,)
     assert fit_many("a*x + b", x, [y, y]).notes[0] == told.message
+    assert fit_polynomial(x, y, sigma=0.02).has_notice(Finding.INFLUENTIAL_ROW)

@@ -29,6 +29,7 @@ from fitcore.statistics.estimate import Estimate
 from fitcore.statistics.findings import Finding
 from fitcore.statistics.noise import Noise
 from fitcore.statistics.outliers import outlier_warning, stray_rows
+from fitcore.statistics.profile import OverBudget
 from fitcore.statistics.residuals import Residuals
 from fitcore.statistics.sandwich import Sandwich
 from fitcore.statistics.variance_models import CurveNoise
@@ -49,10 +50,6 @@ def with_outputs(curve: Model, trees: Sequence[Node]) -> Model:
     return replace(curve, variables=variables, tree=chooser(trees))
 
 
-class _OverBudget(Exception):
-    pass
-
-
 class _Estimate(Estimate):
     @cached_property
     def lopsided(self) -> dict[str, tuple[float, float]]:
@@ -62,13 +59,10 @@ class _Estimate(Estimate):
         def meter(work: float) -> None:
             nonlocal left
             if (left := left - work) < 0:
-                raise _OverBudget
+                raise OverBudget
 
         assert isinstance(self.profiled, Trajectory)
-        try:
-            return recast(self, Estimate, profiled=replace(self.profiled, meter=meter)).lopsided
-        except _OverBudget:
-            return {}
+        return recast(self, Estimate, profiled=replace(self.profiled, meter=meter)).lopsided
 
 
 @dataclass(frozen=True, eq=False)
