@@ -49,6 +49,8 @@ _LEAST_RATIO, _LEAST_RHO = 1.6, 0.08
 _SAMPLE_ROWS = 1000
 # So many rows know their correlation better than the grid of rivals can tell it.
 _FINER_THAN_GRID = 10_000
+# The fit takes up next to none of the drift of so many rows, so their Jacobian is not needed.
+_UNRESTRICTED = 100_000
 # With more coordinates, or variables, the rivals cost more than allowing for them is worth.
 _MOST_COORDINATES, _MOST_VARIABLES = 16, 4
 # The size of the curve comes from a fit weighted by the last variances, so many times over.
@@ -218,13 +220,17 @@ def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
     )
     if not uneven and not drift:
         return None
+    # Evidence grows with the rows, and only drift was judged on all of them.
+    growth = len(fit.data) / len(some)
+    if (missed := _misfit(fit) * growth - max(unevenly * growth, drifting)) > _DECISIVE_MISFIT:
+        return None
     if drift and drifting > unevenly:
         # The innovations share the errors' variance function.
         rows = fit.all_rows.copy()
         rho = float(drift.quantiles(RHOS[1:], (0.5,))[0])
         rows[:, fit.order] = innovations(rows[:, fit.order], rho)
         uneven = _unevenness(fit, some, rows[:, some])
-    found = Diagnosis(fit, uneven, np.zeros(3), np.ones(3))
+    found = Diagnosis(fit, uneven, np.zeros(3), np.ones(3), missed)
     if uneven:
         drift = _drift(fit, found.shape)
     if not uneven and not drift:
@@ -237,10 +243,7 @@ def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
         found = replace(
             found, rhos=rhos, scales=np.exp(np.interp(rhos, RHOS[1:], np.log(drift.scale)))
         )
-    # Evidence grows with the rows, and only drift was judged on all of them.
-    growth = len(fit.data) / len(some)
-    found = replace(found, missed=_misfit(fit) * growth - max(unevenly * growth, drifting))
-    return None if found.missed > _DECISIVE_MISFIT else found
+    return found
 
 
 def _misfit(fit: Linearised) -> float:
@@ -270,7 +273,9 @@ def _drift(fit: Linearised, shape: Floats | None = None) -> Posterior | None:
         or not _alikeness(residuals) > _LEAST_RHO
     ):
         return None
-    found = drift_posterior(standardised(fit.all_rows), RHOS[1:])
+    many = len(residuals) > _UNRESTRICTED
+    rows = (fit.residuals / fit.size)[None] if many else fit.all_rows
+    found = drift_posterior(standardised(rows), RHOS[1:])
     return found if found.evidence > _DRIFTS else None
 
 
