@@ -157,7 +157,7 @@ def shared_server(count: int = 20, size: int = 10_000) -> None:
             user.field("Formula").fill("a*exp(-x/tau) + c")
         for user in users:
             user.field("Formula").press("Enter")
-        answers = [re.search(r"tau\s=\s([\d.]+)", user.settle().text) for user in users]
+        answers = [re.search(r"^tau\s+([\d.]+)\s±", user.settle().text, re.M) for user in users]
         right = sum(
             bool(answer and abs(float(answer[1]) - tau) < 0.05)
             for tau, answer in enumerate(answers, 1)
