@@ -19,6 +19,7 @@ PARTS = (
     "surfaces",
     "shapes",
     "waveforms",
+    "waveform_speed",
     "smooth",
     "peaks",
     "systems",
