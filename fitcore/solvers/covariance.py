@@ -78,6 +78,12 @@ class Covariance:
             )
 
 
+def square_roots(matrices: Floats) -> Floats:
+    """A root of each symmetric matrix, with what rounding has made negative taken as zero."""
+    sizes, turns = np.linalg.eigh(matrices)
+    return np.asarray(turns * np.sqrt(np.maximum(sizes, 0))[..., None, :])
+
+
 def unit_covariance(r_factor: Floats, equilibrate: bool = True) -> Covariance:
     """The covariance for residuals of unit variance, from the R factor of the Jacobian.
 

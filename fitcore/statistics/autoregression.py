@@ -29,6 +29,11 @@ _PRIOR = RHOS**2 * np.cos(_ANGLES) / (RHOS**2 @ np.cos(_ANGLES))
 _MOST_SORTED = 65_536
 
 
+def lag_correlation(rows: Floats) -> Floats:
+    """The plain correlation of neighbours along the last axis, about zero."""
+    return np.asarray(np.vecdot(rows[..., 1:], rows[..., :-1]) / np.vecdot(rows, rows))
+
+
 def whitened(rows: Floats, before: Floats, first: Mask, rho: float) -> Floats:
     """`rows` run along the last axis, and `before` has the row before each but the `first`."""
     return np.where(first, np.sqrt(1 - rho**2) * rows, rows - rho * before)

@@ -25,7 +25,7 @@ from fitcore.solvers.nonlinear.scoring import score
 from fitcore.statistics.autoregression import coloured, drift_order, innovations
 from fitcore.statistics.findings import Finding
 from fitcore.statistics.noise import Noise, reshuffled
-from fitcore.statistics.restricted import drift_posterior, effective_dof
+from fitcore.statistics.restricted import QUANTILES, drift_posterior, effective_dof
 
 if TYPE_CHECKING:
     from fitcore.statistics.estimate import Estimate
@@ -77,7 +77,7 @@ class Correlated(Noise):
         posterior = drift_posterior(rows, _RHOS)
         if not np.isfinite(posterior.evidence):
             return self
-        low, rho, high = posterior.quantiles(_RHOS, (0.16, 0.5, 0.84)).tolist()
+        low, rho, high = posterior.quantiles(_RHOS, QUANTILES).tolist()
         root = root / (np.abs(root).max(axis=1, keepdims=True) + 1e-300)
 
         def log_variances(rho: float) -> Floats:

@@ -17,10 +17,18 @@ from scipy.special import chdtrc
 from fitcore.arrays import Floats, Ints
 from fitcore.dataset import Dataset
 from fitcore.sampling import rows_that_show, scattered_rows
+from fitcore.solvers.covariance import square_roots
 from fitcore.solvers.model import Model
 from fitcore.statistics import variance_function as rivals
-from fitcore.statistics.autoregression import RHOS, coloured, drift_order, innovations
+from fitcore.statistics.autoregression import (
+    RHOS,
+    coloured,
+    drift_order,
+    innovations,
+    lag_correlation,
+)
 from fitcore.statistics.restricted import (
+    QUANTILES,
     Posterior,
     drift_posterior,
     effective_dof,
@@ -30,7 +38,7 @@ from fitcore.statistics.restricted import (
 from fitcore.statistics.smoothness import misfit_evidence
 
 # 2 ln of Bayes factors. Plain noise reaches that for drift about once in 700 fits.
-_UNEVEN, _DRIFTS = 4.5, 7.5
+_UNEVEN, DRIFTS = 4.5, 7.5
 # How often it reaches that for a variance function depends on the design. So on few rows, evidence
 # in this range is judged by its chance in simulation.
 _BORDERLINE, _UNEVEN_LEVEL, _MOST_SIMULATED = (3.0, 8.0), 0.004, 120
@@ -40,25 +48,23 @@ _ROUGH_ROWS, _PLAINLY_EVEN = 12, -40.0
 # Without the row that lies furthest out, this share of any surplus must be left, up to the first.
 _WITHOUT_ONE_ROW = 0.5
 # A missed curve must beat the noise by this much to leave the intervals as they are.
-_DECISIVE_MISFIT = 12.0
+DECISIVE_MISFIT = 12.0
 # Whole numbers whose variance is within this factor of their mean need only be likelier uneven.
 _DISPERSION = 2.0
-_FEWEST_SPARE, _FEWEST_FOR_DRIFT = 5, 20
+FEWEST_SPARE, _FEWEST_FOR_DRIFT = 5, 20
 # Less than these changes no interval by a tenth: a ratio of variances, and a correlation.
-_LEAST_RATIO, _LEAST_RHO = 1.6, 0.08
+LEAST_RATIO, LEAST_RHO = 1.6, 0.08
 _SAMPLE_ROWS = 1000
 # So many rows know their correlation better than the grid of rivals can tell it.
 _FINER_THAN_GRID = 10_000
 # The fit takes up next to none of the drift of so many rows, so their Jacobian is not needed.
 _UNRESTRICTED = 100_000
 # With more coordinates, or variables, the rivals cost more than allowing for them is worth.
-_MOST_COORDINATES, _MOST_VARIABLES = 16, 4
+_MOST_COORDINATES, MOST_VARIABLES = 16, 4
 # The size of the curve comes from a fit weighted by the last variances, so many times over.
 _REFINEMENTS = 2
 # Stretches of so many rows correct the variance function, if they differ beyond this chance.
 _STRETCH_ROWS, _MOST_STRETCHES, _STRETCH_LEVEL = 40, 24, 0.01
-# The middle of a posterior, and one standard deviation to either side.
-_QUANTILES = (0.16, 0.5, 0.84)
 
 
 def _uneven(rows: Floats, logs: Floats, variables: int) -> Posterior:
@@ -131,7 +137,7 @@ class Unevenness:
 
     def features_at(self, columns: Mapping[str, Floats], curve: Model) -> list[Floats]:
         sizes = curve.value(columns) + self.step @ np.nan_to_num(curve.gradient(columns))
-        return self.features.at(sizes, [columns[n] for n in curve.variables[:_MOST_VARIABLES]])
+        return self.features.at(sizes, [columns[n] for n in curve.variables[:MOST_VARIABLES]])
 
     def at(self, columns: Mapping[str, Floats], curve: Model) -> Floats:
         features = self.features_at(columns, curve)
@@ -141,7 +147,7 @@ class Unevenness:
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """`rhos` are the `_QUANTILES` of the correlation, and `scales` the variance with each.
+    """`rhos` are the `QUANTILES` of the correlation, and `scales` the variance with each.
 
     `missed` is the evidence for a curve that the model has missed, less that for the noise.
     """
@@ -193,8 +199,7 @@ class Diagnosis:
     @cached_property
     def factor(self) -> Floats:
         """What turns the root of the textbook covariance into that of the sandwich."""
-        sizes, turns = np.linalg.eigh(self._meats[1])
-        return np.asarray(turns * np.sqrt(np.maximum(sizes, 0)))
+        return square_roots(self._meats[1])
 
     def dof(self, spare: int) -> float:
         root = self.fit.root / (np.abs(self.fit.root).max(axis=1, keepdims=True) + 1e-300)
@@ -211,7 +216,7 @@ def _refitted(rows: Floats) -> tuple[Floats, Floats]:
 def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
     """None where the noise may well be even and independent. Callers set `np.errstate`."""
     some = fit.sample
-    if spare < _FEWEST_SPARE or not np.ptp(fit.data.y[some]):
+    if spare < FEWEST_SPARE or not np.ptp(fit.data.y[some]):
         return None
     rows = fit.all_rows if len(some) == len(fit.data) else fit.rows(some)
     uneven, drift = _unevenness(fit, some, rows), _drift(fit)
@@ -222,7 +227,7 @@ def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
         return None
     # Evidence grows with the rows, and only drift was judged on all of them.
     growth = len(fit.data) / len(some)
-    if (missed := _misfit(fit) * growth - max(unevenly * growth, drifting)) > _DECISIVE_MISFIT:
+    if (missed := _misfit(fit) * growth - max(unevenly * growth, drifting)) > DECISIVE_MISFIT:
         return None
     if drift and drifting > unevenly:
         # The innovations share the errors' variance function.
@@ -236,9 +241,9 @@ def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
     if not uneven and not drift:
         return None
     if drift:
-        rhos = drift.quantiles(RHOS[1:], _QUANTILES)
+        rhos = drift.quantiles(RHOS[1:], QUANTILES)
         if len(fit.data) > _FINER_THAN_GRID:
-            alike = _alikeness((fit.residuals / fit.size / found.shape)[fit.order])
+            alike = lag_correlation((fit.residuals / fit.size / found.shape)[fit.order])
             rhos = np.clip(rhos + alike - rhos[1], RHOS[1], RHOS[-1])
         found = replace(
             found, rhos=rhos, scales=np.exp(np.interp(rhos, RHOS[1:], np.log(drift.scale)))
@@ -249,14 +254,10 @@ def diagnose(fit: Linearised, spare: int) -> Diagnosis | None:
 def _misfit(fit: Linearised) -> float:
     data, some = fit.data, fit.sample
     rows, weights = fit.judged(fit.rows(some)), data.take(some).inverse_sigma
-    varying = [x[some] for x in data.variables.values() if np.ptp(x[some])][:_MOST_VARIABLES]
-    if len(some) - len(rows) < _FEWEST_SPARE - 1 or not varying:
+    varying = [x[some] for x in data.variables.values() if np.ptp(x[some])][:MOST_VARIABLES]
+    if len(some) - len(rows) < FEWEST_SPARE - 1 or not varying:
         return -np.inf
     return max(misfit_evidence(x, rows, weights) for x in varying)
-
-
-def _alikeness(residuals: Floats) -> float:
-    return float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
 
 
 def _drift(fit: Linearised, shape: Floats | None = None) -> Posterior | None:
@@ -270,18 +271,18 @@ def _drift(fit: Linearised, shape: Floats | None = None) -> Posterior | None:
     if (
         fit.penalised
         or len(residuals) < _FEWEST_FOR_DRIFT
-        or not _alikeness(residuals) > _LEAST_RHO
+        or not lag_correlation(residuals) > LEAST_RHO
     ):
         return None
     many = len(residuals) > _UNRESTRICTED
     rows = (fit.residuals / fit.size)[None] if many else fit.all_rows
     found = drift_posterior(standardised(rows), RHOS[1:])
-    return found if found.evidence > _DRIFTS else None
+    return found if found.evidence > DRIFTS else None
 
 
 def _unevenness(fit: Linearised, some: Ints, rows: Floats) -> Unevenness | None:
     columns, curve = fit.columns(some), fit.curve
-    variables = [columns[name] for name in curve.variables[:_MOST_VARIABLES]]
+    variables = [columns[name] for name in curve.variables[:MOST_VARIABLES]]
     judged, fitted, step = fit.judged(rows), curve.value(columns), np.zeros(len(fit.root))
     sizes = fitted
     for turn in range(_REFINEMENTS + 1):
@@ -301,7 +302,7 @@ def _unevenness(fit: Linearised, some: Ints, rows: Floats) -> Unevenness | None:
             weighted = rows / np.sqrt(variances)
             step = fit.root @ np.linalg.lstsq(weighted[:-1].T, weighted[-1])[0] * fit.unit
             sizes = fitted + step @ np.nan_to_num(curve.gradient(columns))
-    if not variances.max() > _LEAST_RATIO * variances.min():
+    if not variances.max() > LEAST_RATIO * variances.min():
         return None
     stretches = _stretches(at_points[1], _refitted(judged / np.sqrt(variances))[1])
     spread = posterior.spread(logs, fit.root @ rows[:-1])

@@ -32,6 +32,13 @@ if TYPE_CHECKING:
     from fitcore.statistics.diagnosis import Diagnosis
     from fitcore.statistics.estimate import Estimate
 
+EXTRA_SCATTER = "extra scatter"
+"""The allowance for points that scatter more than their errors or their counting noise allow."""
+
+
+def allowance_for(uneven: bool, drifting: bool) -> str:
+    return " and ".join(["uneven"] * uneven + ["drifting"] * drifting) + " noise"
+
 
 @dataclass(frozen=True, eq=False)
 class Noise:

@@ -26,6 +26,7 @@ from fitcore.solvers.nonlinear.levenberg_marquardt import MANY_ROWS
 from fitcore.solvers.nonlinear.multistart import ROUNDING
 from fitcore.solvers.robust import resolution_of
 from fitcore.solvers.whiteness import STRUCTURE_LEVEL, pattern_chances
+from fitcore.statistics.autoregression import lag_correlation
 from fitcore.statistics.findings import Finding
 
 EVERY_POINT = slice(None)
@@ -133,10 +134,7 @@ class Residuals:
         rising = (np.diff(self.y[curves][:, order]) >= 0).all(axis=1)
         curves = curves[rising & np.diff(rows_of(x, curves)[..., order]).all(axis=-1)]
         residuals = (self.weighted[curves] / self._weights(curves))[:, order]
-        alike, memory = (
-            np.vecdot(v[:, 1:], v[:, :-1]) / np.vecdot(v, v)
-            for v in (residuals, np.diff(residuals))
-        )
+        alike, memory = lag_correlation(residuals), lag_correlation(np.diff(residuals))
         # The steps of independent noise alternate, those of a misfit persist, and these do neither.
         margin = count**-0.5
         wanders = alike > -ndtri(_WANDERING_LEVEL) * margin - self.fitted / count

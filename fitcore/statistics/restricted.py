@@ -20,6 +20,8 @@ _RIDGE = 1e-13
 _DRAWS, _DRAWS_AT_ONCE, _SURE = 3000, 250, 2.0
 # The whole spread would cover 97 to 99% in simulation, since it rises with the estimate itself.
 _SPREAD_SHARE, _FEWEST_DOF = 0.4, 4.0
+QUANTILES = (0.16, 0.5, 0.84)
+"""The middle of a posterior, and one standard deviation to either side."""
 
 
 @dataclass(frozen=True, eq=False)

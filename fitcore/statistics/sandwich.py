@@ -27,14 +27,14 @@ from fitcore.statistics import variance_function as rivals
 from fitcore.statistics.autoregression import coloured
 from fitcore.statistics.diagnosis import Diagnosis, Linearised, diagnose
 from fitcore.statistics.findings import CHI_SQUARE_LEVEL, Finding
-from fitcore.statistics.noise import Noise, reshuffled
+from fitcore.statistics.noise import EXTRA_SCATTER, Noise, allowance_for, reshuffled
 from fitcore.statistics.residuals import are_exact
 
 if TYPE_CHECKING:
     from fitcore.statistics.estimate import Estimate
 
 # Under a robust loss, a residual counts as at most so many standard deviations.
-_CLIPPED = 3.0
+CLIPPED = 3.0
 # A named noise is offered if its deviance is this near the best rival's.
 _AS_LIKELY = 7.0
 
@@ -60,7 +60,7 @@ class Sandwich(Noise):
             residuals, size = estimate.weighted_residuals, unit
             if estimate.robustness:
                 unit = estimate.residual_sd
-                residuals = np.clip(estimate.weighted_residuals / unit, -_CLIPPED, _CLIPPED)
+                residuals = np.clip(estimate.weighted_residuals / unit, -CLIPPED, CLIPPED)
                 size = math.sqrt(residuals @ residuals / estimate.dof)
             # Stated errors are never taken to be too large on the whole.
             unit = max(unit, float(data.absolute))
@@ -80,11 +80,8 @@ class Sandwich(Noise):
     @property
     def allowance(self) -> str:
         if not (shown := self.shown):
-            return "extra scatter" if self._birge_ratio else ""
-        return (
-            " and ".join(["uneven"] * bool(shown.uneven) + ["drifting"] * bool(shown.rho))
-            + " noise"
-        )
+            return EXTRA_SCATTER if self._birge_ratio else ""
+        return allowance_for(bool(shown.uneven), bool(shown.rho))
 
     def frozen(self) -> Dataset | None:
         if not (shown := self.shown):

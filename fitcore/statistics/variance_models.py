@@ -37,7 +37,7 @@ from fitcore.solvers.nonlinear.objective import Objective
 from fitcore.solvers.nonlinear.scoring import VERY_MANY_ROWS, score
 from fitcore.statistics.error_bars import error_bar_at
 from fitcore.statistics.findings import Finding, error_bar_notices
-from fitcore.statistics.noise import Noise
+from fitcore.statistics.noise import EXTRA_SCATTER, Noise
 from fitcore.statistics.restricted import effective_dof, uneven_posterior
 
 if TYPE_CHECKING:
@@ -267,7 +267,7 @@ class Counts(CurveNoise):
 
     @property
     def allowance(self) -> str:
-        return "extra scatter" if self._excess else ""
+        return EXTRA_SCATTER if self._excess else ""
 
     @property
     def method(self) -> str:

@@ -17,7 +17,7 @@ import numpy as np
 from fitcore.arrays import Floats
 from fitcore.models.smooth.levels import Levels
 from fitcore.progress import Progress
-from fitcore.statistics.autoregression import DriftProfile
+from fitcore.statistics.autoregression import DriftProfile, lag_correlation
 
 _CANDIDATES = 120
 # In units of ln n: BIC's 2 for the two parameters, and more for the search over places. That
@@ -121,7 +121,7 @@ class BreakSearch:
         """Of neighbouring residuals, unless those are rounding."""
         left = self.residuals(breaks)
         inexact = left @ left > _EXACT * (self.y @ self.y)
-        return float(left[1:] @ left[:-1] / (left @ left)) if inexact else 0.0
+        return float(lag_correlation(left)) if inexact else 0.0
 
     def _leaves_pattern(self, breaks: Floats) -> bool:
         """Whether neighbouring residuals are alike, by twice what chance allows."""

@@ -31,7 +31,7 @@ from fitcore.sampling import scattered_rows
 from fitcore.solvers.linear import degree_sweep
 from fitcore.solvers.linear.blocked_qr import householder, norms, reduce_blocks
 from fitcore.solvers.linear.least_squares import augmented
-from fitcore.statistics.autoregression import DriftProfile, innovations
+from fitcore.statistics.autoregression import DriftProfile, innovations, lag_correlation
 
 _SAMPLE_ROWS = 1500
 # Leaving one out charges a term about 2 in χ². With these, chance passes for one term in 200.
@@ -94,7 +94,7 @@ def choose_degrees(data: Dataset, limits: Term, progress: Progress, rho: float =
 def under_drift(data: Dataset, plain: Search, residuals: Floats, progress: Progress) -> Search:
     """`plain` took the noise as independent, and left those weighted `residuals`."""
     # Each fitted term takes up to about 2/n off the correlation of the residuals.
-    alike = residuals[1:] @ residuals[:-1] / (residuals @ residuals)
+    alike = lag_correlation(residuals)
     if not alike > _MILDEST_DRIFT - 2 * plain.best.size / len(residuals):
         return plain
     if (count := len(points := _pooled(data))) < _FEWEST_FOR_DRIFT:

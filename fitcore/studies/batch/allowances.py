@@ -10,11 +10,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from fitcore.arrays import Floats, Mask
+from fitcore.statistics.autoregression import lag_correlation
 from fitcore.studies.batch.curves import Stack
 
 SCORES = 4
-EXTRA_SCATTER = "extra scatter"
-"""The allowance for error bars that are clearly too small."""
 # So many are judged in the time that a batch takes to begin. Of more, ever fewer are by chance.
 _ALL_JUDGED = 12
 # The share of those that stand out which may do so by chance.
@@ -43,7 +42,7 @@ def noise_scores(stack: Stack, matrix: Floats, roots: Floats) -> Floats:
         spread = np.vecdot(feature, feature) - feature.sum(axis=-1) ** 2 / counts
         scores.append(np.vecdot(sizes, feature) / np.sqrt(spread * scatter))
     residuals, unit = stack.along_drift(residuals), stack.along_drift(unit.swapaxes(0, 1))
-    alike = np.vecdot(residuals[:, 1:], residuals[:, :-1]) / np.vecdot(residuals, residuals)
+    alike = lag_correlation(residuals)
     # The fit takes up what neighbours have in common, which leaves plain residuals unlike.
     taken = np.vecdot(unit[..., 1:], unit[..., :-1]).sum(axis=0) / (counts - len(unit))
     scores.append((alike + taken) * np.sqrt(counts))

@@ -18,27 +18,34 @@ from scipy.linalg import lapack
 
 from fitcore.arrays import Floats, Ints, Mask
 from fitcore.sampling import rows_by_leverage, scattered_rows
+from fitcore.solvers.covariance import square_roots
 from fitcore.solvers.linear.blocked_qr import norms
 from fitcore.statistics import variance_function as rivals
 from fitcore.statistics.autoregression import RHOS, innovations
-from fitcore.statistics.diagnosis import Unevenness
-from fitcore.statistics.restricted import Posterior, effective_dof
+from fitcore.statistics.diagnosis import (
+    DECISIVE_MISFIT,
+    DRIFTS,
+    FEWEST_SPARE,
+    LEAST_RATIO,
+    LEAST_RHO,
+    MOST_VARIABLES,
+    Unevenness,
+)
+from fitcore.statistics.noise import EXTRA_SCATTER, allowance_for
+from fitcore.statistics.restricted import QUANTILES, Posterior, effective_dof
 from fitcore.statistics.smoothness import misfit_evidence
-from fitcore.studies.batch.allowances import EXTRA_SCATTER
 from fitcore.studies.batch.curves import Stack
 from fitcore.studies.groups.contrasts import chance_of_unlike_noise
 
-# 2 ln of Bayes factors, and a chance. Plain noise passes one of them in about one fit of 100.
-_UNEVEN, _DRIFTS, _UNLIKE_LEVEL = 5.5, 7.5, 0.005
-# Less than these changes no interval by a tenth: a ratio of variances, and a correlation.
-_LEAST_RATIO, _LEAST_RHO = 1.6, 0.08
-# The degrees of freedom that the whole fit needs to be judged, and a curve to have its own scale.
-_FEWEST_SPARE, _FEWEST_FOR_A_SCALE = 5, 2.0
+# 2 ln of a Bayes factor, and a chance. Plain noise passes these or drift's in about one fit of 100.
+_UNEVEN, _UNLIKE_LEVEL = 5.5, 0.005
+# The degrees of freedom that a curve needs to have its own scale.
+_FEWEST_FOR_A_SCALE = 2.0
 # The form of the noise is judged on a sample of the curves, and a variance function on fewer rows.
 SAMPLE_CURVES, _SAMPLE_ROWS = 40, 1500
-# A missed curve is looked for in so many curves, and must beat the noise by this much in each.
-_MISFIT_CURVES, _DECISIVE_MISFIT = 4, 12.0
-_MOST_VARIABLES, _TURNS = 4, 3
+# A missed curve is looked for in so many curves, and must be decisive in each.
+_MISFIT_CURVES = 4
+_TURNS = 3
 # Keeps a Gram matrix positive where its weights span many powers of ten.
 _RIDGE = 1e-12
 
@@ -76,7 +83,7 @@ class Points:
             unit = (root.mT @ matrix[:-1].swapaxes(0, 1)).swapaxes(0, 1)
             fitted = stack.y - matrix[-1] / stack.weights
             variables = np.broadcast_arrays(stack.y, *stack.columns.values())[1:]
-            cells = [*unit, matrix[-1], fitted, stack.weights, *variables[:_MOST_VARIABLES]]
+            cells = [*unit, matrix[-1], fitted, stack.weights, *variables[:MOST_VARIABLES]]
             present = stack.along_drift(stack.weights > 0)
             parts.append([stack.along_drift(each)[present] for each in cells])
         whole, width = np.concatenate(parts, axis=1), len(matrices[0])
@@ -140,8 +147,8 @@ class JointDiagnosis:
 
     @property
     def allowance(self) -> str:
-        kinds = ["uneven"] * bool(self.uneven or self.unlike) + ["drifting"] * bool(self.rho)
-        return f"{' and '.join(kinds)} noise" if kinds else EXTRA_SCATTER
+        kinds = bool(self.uneven or self.unlike), bool(self.rho)
+        return allowance_for(*kinds) if any(kinds) else EXTRA_SCATTER
 
     @cached_property
     def scales(self) -> Floats:
@@ -164,18 +171,13 @@ class JointDiagnosis:
         return bool(self.unlike and self.dofs[curve] >= _FEWEST_FOR_A_SCALE)
 
 
-def square_roots(matrices: Floats) -> Floats:
-    sizes, turns = np.linalg.eigh(matrices)
-    return np.asarray(turns * np.sqrt(np.maximum(sizes, 0))[..., None, :])
-
-
 def diagnose_jointly(points: Points) -> JointDiagnosis | None:
     """None where the noise may well be plain."""
     count = len(points.counts)
     sampled = points.each(np.isin(np.arange(count), scattered_rows(count, SAMPLE_CURVES)))
     sample, sizes, ones = points.take(sampled), points.fitted, np.ones(len(points.fitted))
     steps, variances, dofs = _refitted(points, points.rows)
-    if dofs.sum() < _FEWEST_SPARE or not np.isfinite(variances).all():
+    if dofs.sum() < FEWEST_SPARE or not np.isfinite(variances).all():
         return None
     scale, rhos, shape = ones, np.zeros(3), ones
     for turn in range(_TURNS):
@@ -303,7 +305,7 @@ def _unevenness(points: Points) -> Unevenness | None:
     spread = posterior.spread(logs, rows[:-1])
     found = Unevenness(features, posterior, np.zeros(len(rows) - 1), spread, False)
     variances = _variances(found, points.fitted, points.variables)
-    return found if variances.max() > _LEAST_RATIO * variances.min() else None
+    return found if variances.max() > LEAST_RATIO * variances.min() else None
 
 
 def _misfit(points: Points) -> float:
@@ -312,12 +314,12 @@ def _misfit(points: Points) -> float:
     for curve in scattered_rows(count, _MISFIT_CURVES).tolist():
         some = points.starts[curve] + scattered_rows(int(points.counts[curve]), _SAMPLE_ROWS)
         varying = [x for x in points.variables[:, some] if np.ptp(x)]
-        if varying and len(some) - len(rows) >= _FEWEST_SPARE - 1:
+        if varying and len(some) - len(rows) >= FEWEST_SPARE - 1:
             each = (misfit_evidence(x, rows[:, some], points.weights[some]) for x in varying)
             by_point.append(max(each) / len(some))
     # One very precise curve shows the least flaw, and must not speak for all.
     usual = float(np.quantile(by_point or [0.0], 0.5, method="lower"))
-    return usual * len(points.fitted) - _DECISIVE_MISFIT * count
+    return usual * len(points.fitted) - DECISIVE_MISFIT * count
 
 
 def _drift(points: Points) -> tuple[Floats, float]:
@@ -325,7 +327,7 @@ def _drift(points: Points) -> tuple[Floats, float]:
     rows, follows = points.rows, ~points.first
     before = np.roll(rows, 1, axis=1) * follows
     # Each parameter of a short curve takes up about two points' worth of its drift.
-    least = _LEAST_RHO - 2 * (len(rows) - 1) / points.counts.mean()
+    least = LEAST_RHO - 2 * (len(rows) - 1) / points.counts.mean()
     if not rows[-1] @ before[-1] > least * rows[-1] @ rows[-1]:
         return np.zeros(3), 0.0
     pairs = (rows * points.first, rows), (rows * follows, rows), (rows, before), (before, before)
@@ -334,9 +336,9 @@ def _drift(points: Points) -> tuple[Floats, float]:
     grams = first + (later - rho * (lagged + lagged.mT) + rho**2 * earlier) / (1 - rho**2)
     prior = np.full(len(RHOS) - 1, 1 / (len(RHOS) - 1))
     found = _posterior(points, grams, follows.sum() * np.log1p(-(RHOS**2)), prior)
-    if not found.evidence > _DRIFTS:
+    if not found.evidence > DRIFTS:
         return np.zeros(3), 0.0
-    return found.quantiles(RHOS[1:], (0.16, 0.5, 0.84)), float(found.evidence)
+    return found.quantiles(RHOS[1:], QUANTILES), float(found.evidence)
 
 
 def _meats(points: Points, slopes: Floats, rho: float) -> Floats:

@@ -38,6 +38,7 @@ from fitcore.statistics.criteria import f_test
 from fitcore.statistics.findings import CHI_SQUARE_LEVEL, Finding
 from fitcore.statistics.pooled import PooledEstimate, PooledNoise
 from fitcore.statistics.residuals import are_exact
+from fitcore.statistics.sandwich import CLIPPED
 from fitcore.statistics.variance_models import DISPERSION_LEVEL, CurveNoise
 from fitcore.studies.batch.curves import CurveSet, Stack
 from fitcore.studies.batch.joint_diagnosis import (
@@ -59,8 +60,6 @@ _SHARED_CANDIDATES = 5
 _SHARING_LEVEL = 0.001
 # A joint fit is costly, and one that fails under so many sets of weights will not recover.
 _MOST_FAILURES = 3
-# Under a robust loss, a residual counts as at most so many standard deviations.
-_CLIPPED = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +183,7 @@ def fit_jointly(
     rss, saved = float(rows.rss[members].sum()), int(shared.sum()) * levels
     rows.widened[members] = rows.errors[members]
     exact = all(are_exact(s.y, s.inverse_sigma, rows.rss[s.members]).all() for s in stacks)
-    most = _CLIPPED * robustness[members[0]].noise if robustness else np.inf
+    most = CLIPPED * robustness[members[0]].noise if robustness else np.inf
     shown = sandwich = None
     if first.noise == "auto" and dof and not exact:
         points = Points.of(stacks, matrices, found.roots, int((~shared).sum()), dof, most)

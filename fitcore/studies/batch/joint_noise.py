@@ -18,13 +18,13 @@ from fitcore.dataset import Dataset
 from fitcore.errors import InputError
 from fitcore.models.assemble import NOISE_KINDS
 from fitcore.progress import Progress
-from fitcore.solvers.covariance import Covariance
+from fitcore.solvers.covariance import Covariance, square_roots
 from fitcore.solvers.model import Model
 from fitcore.solvers.nonlinear.stacked import JointSolution, solve_jointly
 from fitcore.statistics.pooled import PooledNoise
 from fitcore.statistics.variance_models import CurveNoise, Power
 from fitcore.studies.batch.curves import Stack
-from fitcore.studies.batch.joint_diagnosis import JointDiagnosis, square_roots
+from fitcore.studies.batch.joint_diagnosis import JointDiagnosis
 from fitcore.studies.batch.rows import BatchJob
 from fitcore.studies.groups.contrasts import OwnNoise
 

@@ -20,8 +20,9 @@ from fitcore.solvers.search.canonical_form import Conventions
 from fitcore.solvers.whiteness import STRUCTURE_LEVEL
 from fitcore.statistics.checks import UNEXPLAINED_BY_WAVES, could_be_chance
 from fitcore.statistics.findings import CHI_SQUARE_LEVEL, Finding
+from fitcore.statistics.noise import EXTRA_SCATTER
 from fitcore.statistics.residuals import are_exact
-from fitcore.studies.batch.allowances import EXTRA_SCATTER, noise_scores
+from fitcore.studies.batch.allowances import noise_scores
 from fitcore.studies.batch.blanks import are_blank
 from fitcore.studies.batch.curves import Stack
 from fitcore.studies.batch.rows import BatchJob, Rows, are_ordinary, residual_findings

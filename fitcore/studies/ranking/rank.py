@@ -229,11 +229,10 @@ def _weighted_as_shown(trials: Iterable[Trial]) -> Dataset | None:
         shown = fit.estimate.noise.shown
         if (shown and shown.rho) or fit.checks.misses_something:
             continue
-        if not shown:
+        if not (shown and (frozen := fit.estimate.noise.frozen())):
             return None
-        sigma = shown.shape / np.sqrt(np.mean(shown.shape**2))
-        sigma *= 1.0 if fit.data.sigma is None else fit.data.sigma
-        return replace(fit.data, sigma=sigma, absolute=False, noise="constant")
+        # Scaled so that the weighted errors keep about the size of the plain ones.
+        return replace(frozen, sigma=frozen.sigma / np.sqrt(np.mean(shown.shape**2)))
     return None
 
 
